@@ -1,0 +1,47 @@
+"""Gene networks, forecasts and latent factors from expression data, as scikit-learn estimators."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
+    from skgenenet.gp.uncertain import UncertainInputGPPredictor
+    from skgenenet.io.expression import read_expression
+    from skgenenet.latent.autoencoder import AutoencoderReducer
+    from skgenenet.latent.ppca import ProbabilisticPCA
+    from skgenenet.network.inferrer import ARDNetworkInferrer
+    from skgenenet.sequences import DNAWalkTraits
+    from skgenenet.state_space.model import GPStateSpaceModel
+
+# Imported on first use, so that `skgenenet --help` does not wait for scikit-learn.
+_HOMES = {
+    "ARDNetworkInferrer": "network.inferrer",
+    "AutoencoderReducer": "latent.autoencoder",
+    "DNAWalkTraits": "sequences",
+    "GPStateSpaceModel": "state_space.model",
+    "LinearSEGaussianProcessRegressor": "gp.regressor",
+    "ProbabilisticPCA": "latent.ppca",
+    "UncertainInputGPPredictor": "gp.uncertain",
+    "read_expression": "io.expression",
+}
+
+__all__ = [
+    "ARDNetworkInferrer",
+    "AutoencoderReducer",
+    "DNAWalkTraits",
+    "GPStateSpaceModel",
+    "LinearSEGaussianProcessRegressor",
+    "ProbabilisticPCA",
+    "UncertainInputGPPredictor",
+    "read_expression",
+]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

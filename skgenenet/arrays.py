@@ -1,0 +1,11 @@
+"""Names for the array types that the package passes around."""
+
+from typing import TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Floats: TypeAlias = NDArray[np.floating]
+Ints: TypeAlias = NDArray[np.integer]
+Bools: TypeAlias = NDArray[np.bool_]
+Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None

@@ -1,0 +1,298 @@
+"""Series and time, read from a table's index, from its columns or from arguments."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from skgenenet.arrays import Bools, Floats, Ints
+
+MIN_POINTS = 3
+
+
+class AssumedTimesWarning(UserWarning):
+    """The data carry no times, so the rows are taken as evenly spaced."""
+
+
+@dataclass(frozen=True)
+class TimeCourses:
+    """Measurements arranged by series and time.
+
+    A *row* is a row of the user's table. A *point* is a distinct (series, time); points are sorted
+    by series, then by time, and the rows that share one are replicates.
+
+    Attributes
+    ----------
+    rows : ndarray of shape (n_rows, n_genes)
+        The measurements in the user's order; NaN where missing.
+    point : ndarray of shape (n_rows,)
+        Each row's point.
+    series, time : ndarray of shape (n_points,)
+        Each point's series, numbered from 0, and its time.
+    inputs : ndarray of shape (n_points, n_inputs)
+        The external inputs; each holds until the next point.
+    genes, input_names, series_names : pandas.Index
+        The user's labels.
+    index : pandas.Index or None
+        The user's row labels; None for an array.
+    """
+
+    rows: Floats
+    point: Ints
+    series: Ints
+    time: Floats
+    inputs: Floats
+    genes: pd.Index
+    input_names: pd.Index
+    series_names: pd.Index
+    index: pd.Index | None
+
+    @cached_property
+    def counts(self) -> Floats:
+        """The number of measurements of each gene at each point."""
+        return _sum_by_point(~np.isnan(self.rows), self.point)
+
+    @cached_property
+    def values(self) -> Floats:
+        """The mean over replicates of each gene at each point; NaN where there is none."""
+        return _mean_by_point(self.rows, self.point)
+
+    @cached_property
+    def first(self) -> Bools:
+        """Whether each point starts its series."""
+        return np.diff(self.series, prepend=-1) != 0
+
+    @cached_property
+    def slices(self) -> list[slice]:
+        """The points of each series."""
+        bounds = [*np.flatnonzero(self.first), len(self.time)]
+        return [slice(int(start), int(stop)) for start, stop in pairwise(bounds)]
+
+    @cached_property
+    def gaps(self) -> Floats:
+        """The time since the point before; 0 where a series starts."""
+        return np.where(self.first, 0.0, np.diff(self.time, prepend=self.time[0]))
+
+    @property
+    def step(self) -> float:
+        """The median time between neighbouring points."""
+        return float(np.median(self.gaps[~self.first]))
+
+    def with_rows(self, rows: Floats, genes: pd.Index | None = None) -> "TimeCourses":
+        """Return the same design with other measurements."""
+        return replace(self, rows=rows, genes=self.genes if genes is None else genes)
+
+    def label(self, rows: Floats) -> Floats | pd.DataFrame:
+        """Label a (row, gene) result as the user's table was labelled."""
+        if self.index is None:
+            return rows
+        return pd.DataFrame(rows, index=self.index, columns=self.genes)
+
+    def require_dynamics(self) -> None:
+        """Refuse data that say nothing about change over time."""
+        if len(self.time) < MIN_POINTS:
+            raise ValueError(
+                f"At least {MIN_POINTS} time points are needed; found {len(self.time)} "
+                f"(n_samples={len(self.rows)})."
+            )
+        if self.first.all():
+            raise ValueError(
+                "At least one series needs 2 or more time points; each of these has only one."
+            )
+
+
+def read_courses(
+    estimator: BaseEstimator,
+    X: Any,
+    *,
+    series: ArrayLike | None = None,
+    time: ArrayLike | None = None,
+    inputs: Sequence[Hashable] | str | None = None,
+    reset: bool,
+) -> TimeCourses:
+    """Validate a time-series estimator's data and arrange it by series and time.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Records the columns if `reset`, and checks them otherwise.
+    X : DataFrame or array-like of shape (n_rows, n_columns)
+        Genes and inputs.
+    series, time : array-like of shape (n_rows,), optional
+        They take precedence over what `X` carries.
+    inputs : list of column labels, optional
+        The columns that are external inputs; positions for an array.
+    reset : bool
+        Whether this is the training data.
+
+    Returns
+    -------
+    TimeCourses
+    """
+    index, columns = None, None
+    if isinstance(X, pd.DataFrame):
+        index = X.index
+        X, carried = _take_keys(X)
+        series = carried.get("series") if series is None else series
+        time = carried.get("time") if time is None else time
+        columns = X.columns
+        _check_columns(X)
+    data = validate_data(
+        estimator, _unmask(X), reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
+    )
+    if columns is None:
+        columns = pd.Index(getattr(estimator, "feature_names_in_", range(data.shape[1])))
+    codes, series_names = _series_codes(series, len(data))
+    keys, point = np.unique(np.c_[codes, _times(time, codes)], axis=0, return_inverse=True)
+    point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
+    at = _input_positions(columns, inputs)
+    return TimeCourses(
+        rows=np.delete(data, at, axis=1),
+        point=point,
+        series=point_series,
+        time=keys[:, 1],
+        inputs=_held_inputs(_mean_by_point(data[:, at], point), point_series, columns[at]),
+        genes=columns.delete(at),
+        input_names=columns[at],
+        series_names=series_names,
+        index=index,
+    )
+
+
+def as_labels(labels: Any) -> list[Hashable]:
+    """Read None, one label or several as a list."""
+    if labels is None:
+        return []
+    return list(labels) if pd.api.types.is_list_like(labels) else [labels]
+
+
+def _unmask(X: Any) -> Any:
+    """Turn masked entries into NaN: validation would drop the mask and keep what lies under it."""
+    return X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X
+
+
+def _key_name(label: Hashable) -> str | None:
+    name = label.strip().lower() if isinstance(label, str) else None
+    return name if name in ("series", "time") else None
+
+
+def _take_keys(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+    """Split a table into its measurements and the series and time that it carries."""
+    index = table.index
+    levels = [index.get_level_values(k) for k in range(index.nlevels)]
+    keys: dict[str, Any] = {name: level for level in levels if (name := _key_name(level.name))}
+    others = [level for level in levels if not _key_name(level.name)]
+    # Only these exact spellings beside an index that has the key: TIME may be a gene.
+    key_columns = {
+        label: name
+        for label in table.columns
+        if (name := _key_name(label)) and (name not in keys or label == name)
+    }
+    if len(set(key_columns.values())) < len(key_columns):
+        raise ValueError(f"Several columns give the series or the time: {list(key_columns)}.")
+    _check_unique(table.columns)
+    keys |= {name: table[label] for label, name in key_columns.items()}
+    if len(levels) == 2 and not key_columns:
+        keys |= zip([key for key in ("series", "time") if key not in keys], others, strict=True)
+    elif len(levels) == 1 and others and "time" not in keys and _holds_times(index):
+        keys["time"] = index
+    elif len(levels) > 2 and "time" not in keys:
+        raise ValueError("The index has more than two levels: name one 'time' and one 'series'.")
+    return table.drop(columns=list(key_columns)), keys
+
+
+def _holds_times(index: pd.Index) -> bool:
+    """Unnamed row numbers or sample names are no times; anything else is meant as one."""
+    if index.name is not None:
+        return True
+    return index.dtype.kind in "iufmM" and not index.equals(pd.RangeIndex(len(index)))
+
+
+def _check_unique(columns: pd.Index) -> None:
+    if columns.has_duplicates:
+        repeated = columns[columns.duplicated()].unique()
+        raise ValueError(f"More than one column is named {', '.join(map(repr, repeated[:5]))}.")
+
+
+def _check_columns(table: pd.DataFrame) -> None:
+    for label, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        text = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(text):
+            raise ValueError(f"Column {label!r} holds {text.iloc[0]!r}, which is not a number.")
+
+
+def _one_per_row(values: ArrayLike, name: str, n_rows: int) -> pd.Index:
+    if np.shape(values) != (n_rows,):
+        raise ValueError(f"{name} needs one value per row ({n_rows}); got {np.shape(values)}.")
+    labels = pd.Index(values)
+    if labels.hasnans:
+        raise ValueError(f"{name} is missing in row {labels.isna().argmax()} (counting from 0).")
+    return labels
+
+
+def _series_codes(series: ArrayLike | None, n_rows: int) -> tuple[Ints, pd.Index]:
+    if series is None:
+        return np.zeros(n_rows, np.intp), pd.Index([1], name="series")
+    codes, names = _one_per_row(series, "series", n_rows).factorize(sort=True)
+    return codes, names.rename("series")
+
+
+def _times(time: ArrayLike | None, codes: Ints) -> Floats:
+    if time is None:
+        read_as = "evenly spaced in each series" if codes.any() else "one evenly spaced series"
+        warnings.warn(
+            f"The data carry no times, so the rows are read as {read_as}. To give the times, use "
+            "a DataFrame indexed by (series, time), or pass series= and time=. In a Pipeline, "
+            'set_output(transform="pandas") keeps the index.',
+            AssumedTimesWarning,
+            stacklevel=4,
+        )
+        return pd.Series(codes).groupby(codes).cumcount().to_numpy(float)
+    labels = _one_per_row(time, "time", len(codes))
+    if labels.dtype.kind in "mM":
+        raise ValueError("Times must be numbers, such as hours since the start, not dates.")
+    numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
+    if not np.isfinite(numbers).all():
+        raise ValueError(f"Times must be finite numbers; got {labels[~np.isfinite(numbers)][0]!r}.")
+    return numbers
+
+
+def _input_positions(columns: pd.Index, inputs: Sequence[Hashable] | str | None) -> Ints:
+    names = list(dict.fromkeys(as_labels(inputs)))
+    at = columns.get_indexer(pd.Index(names, dtype=object))
+    if (at < 0).any():
+        absent = [name for name, position in zip(names, at, strict=True) if position < 0]
+        raise ValueError(f"inputs names columns that the data lack: {absent}.")
+    if len(at) == len(columns):
+        raise ValueError("Every column is an input: at least one gene is needed.")
+    return at
+
+
+def _held_inputs(inputs: Floats, series: Ints, names: pd.Index) -> Floats:
+    """Let each input keep its last given value through the gaps."""
+    if np.isnan(inputs).any():
+        inputs = pd.DataFrame(inputs).groupby(series).ffill().to_numpy()
+    unknown = np.isnan(inputs).any(axis=0)
+    if unknown.any():
+        raise ValueError(f"Input {names[unknown][0]!r} has no value at the start of a series.")
+    return inputs
+
+
+def _sum_by_point(rows: Floats | Bools, point: Ints) -> Floats:
+    order = np.argsort(point, kind="stable")
+    starts = np.flatnonzero(np.diff(point[order], prepend=-1))
+    ordered = rows[order].astype(float, copy=False)
+    return ordered if len(starts) == len(rows) else np.add.reduceat(ordered, starts, axis=0)
+
+
+def _mean_by_point(rows: Floats, point: Ints) -> Floats:
+    with np.errstate(invalid="ignore"):
+        return _sum_by_point(np.nan_to_num(rows), point) / _sum_by_point(~np.isnan(rows), point)
