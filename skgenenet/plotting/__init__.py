@@ -1,0 +1,1 @@
+"""Pictures of networks, profiles and factors. They need the `plot` extra."""
