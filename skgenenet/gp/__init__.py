@@ -1,0 +1,1 @@
+"""Gaussian process regression with the linear + squared-exponential covariance."""

@@ -1,0 +1,100 @@
+"""The covariance function: constant + ARD linear + ARD squared exponential + noise."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from skgenenet.arrays import Floats
+
+# Far smaller correlations change nothing, and subnormal numbers slow every later product down.
+_LOWEST_EXPONENT = -200.0
+
+
+class Parameters(NamedTuple):
+    """The parameters of the covariance function, which this object also evaluates.
+
+    With a = x - centre and b = x' - centre, the covariance of f(x) and f(x') is::
+
+        constant + sum(linear * a * b) + amplitude * exp(-sum(nonlinear * (a - b)**2) / 2)
+
+    Attributes
+    ----------
+    constant : float
+        The variance of the offset.
+    linear : ndarray of shape (n_inputs,)
+        The linear relevances, which are the variances of the slopes.
+    amplitude : float
+        The variance of the squared-exponential part.
+    nonlinear : ndarray of shape (n_inputs,)
+        The nonlinear relevances, which are the inverse squared length scales.
+    noise : float
+        The variance that an observation adds to f.
+    centre : ndarray of shape (n_inputs,)
+        The origin of the linear part.
+    """
+
+    constant: float
+    linear: Floats
+    amplitude: float
+    nonlinear: Floats
+    noise: float
+    centre: Floats
+
+    def between(self, X: Floats, Y: Floats) -> Floats:
+        """Return the covariance of f at the rows of X with f at the rows of Y."""
+        K = self.nonlinear_part(X, Y)
+        K += self.linear_part(X, Y)
+        K += self.constant
+        return K
+
+    def variance(self, X: Floats) -> Floats:
+        """Return the variance of f at each row of X."""
+        return self.constant + self.amplitude + ((X - self.centre) ** 2) @ self.linear
+
+    def linear_part(self, X: Floats, Y: Floats) -> Floats:
+        """Return the linear term between the rows of X and of Y."""
+        return ((X - self.centre) * self.linear) @ (Y - self.centre).T
+
+    def nonlinear_part(self, X: Floats, Y: Floats) -> Floats:
+        """Return the squared-exponential term between the rows of X and of Y."""
+        if self.amplitude == 0:
+            return np.zeros((len(X), len(Y)))
+        # Distances come from a product, which keeps its digits only near the origin.
+        origin, root = Y.mean(axis=0), np.sqrt(self.nonlinear)
+        left, _ = exponent_factors((X - origin) * root)
+        _, right = exponent_factors((Y - origin) * root)
+        E = correlate(left, right)
+        E *= self.amplitude
+        return E
+
+    def pack(self) -> Floats:
+        """Return all parameters but the centre as one vector, in the order of `Layout`."""
+        scalars = [self.constant, self.amplitude, self.noise]
+        return np.concatenate([scalars, self.linear, self.nonlinear])
+
+    @classmethod
+    def unpack(cls, values: Floats, centre: Floats) -> "Parameters":
+        """Undo `pack`."""
+        constant, amplitude, noise = values[:3].tolist()
+        linear, nonlinear = values[3:].reshape(2, -1)
+        return cls(constant, linear, amplitude, nonlinear, noise, centre)
+
+
+# Positions in a packed vector. The linear relevances follow, then the nonlinear ones.
+CONSTANT, AMPLITUDE, NOISE = range(3)
+
+
+def exponent_factors(Z: Floats) -> tuple[Floats, Floats]:
+    """Return L and R such that L[i] @ R[j] is minus half the squared distance of rows i and j."""
+    left = np.ones((len(Z), Z.shape[1] + 2))
+    left[:, 2:] = Z
+    right = left.copy()
+    left[:, 0] = right[:, 1] = -0.5 * np.einsum("ij,ij->i", Z, Z)
+    return left, right
+
+
+def correlate(left: Floats, right: Floats) -> Floats:
+    """Return the squared-exponential correlations of two sets of `exponent_factors`."""
+    exponent = left @ right.T
+    exponent.clip(_LOWEST_EXPONENT, 0.0, out=exponent)
+    return np.exp(exponent, out=exponent)
