@@ -1,0 +1,13 @@
+"""Simulated expression time series whose true network is known."""
+
+from skgenenet.datasets.circuits import make_circadian_clock, make_gene_network
+from skgenenet.datasets.simulation import Simulation
+from skgenenet.datasets.three_variables import make_three_variables, three_variable_map
+
+__all__ = [
+    "Simulation",
+    "make_circadian_clock",
+    "make_gene_network",
+    "make_three_variables",
+    "three_variable_map",
+]

@@ -1,0 +1,1 @@
+"""Inference of gene networks from time series."""
