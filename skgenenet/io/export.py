@@ -1,0 +1,156 @@
+"""Results as tables and graphs for other programs."""
+
+import re
+from collections.abc import Hashable, Iterable
+from typing import TYPE_CHECKING, Any
+from xml.etree import ElementTree
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.io.atomic import open_atomic
+from skgenenet.io.cells import protect
+from skgenenet.io.source import FilePath
+
+if TYPE_CHECKING:
+    import networkx
+
+_CELLS_AT_ONCE = 300_000
+_ENDS = ["regulator", "target"]
+_GRAPHML = "http://graphml.graphdrawing.org/xmlns"
+_GRAPHML_TYPES = {"f": "double", "i": "int", "u": "int", "b": "boolean"}
+_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+
+
+def write_table(table: pd.DataFrame, path: FilePath) -> None:
+    """Write a table's columns as tab-separated text, with six significant digits.
+
+    The file appears whole or not at all. Text that a spreadsheet would run as a formula gets an
+    apostrophe in front, which this package's readers take off again.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Such as the result of `ARDNetworkInferrer.edges`. The index is not written.
+    path : str or path
+    """
+    step = max(1, _CELLS_AT_ONCE // max(1, table.shape[1]))
+    with open_atomic(path) as stream:
+        stream.write("\t".join(map(_cell, table.columns)) + "\n")
+        for start in range(0, len(table), step):
+            stream.write(_lines(table.iloc[start : start + step]))
+
+
+def _lines(table: pd.DataFrame) -> str:
+    """Format many rows in one call, which is several times faster than `DataFrame.to_csv`."""
+    cells = np.empty(table.shape, dtype=object)
+    formats = []
+    for k, (name, column) in enumerate(table.items()):
+        numeric = isinstance(column.dtype, np.dtype) and column.dtype.kind in "iuf"
+        if numeric and not column.hasnans:
+            cells[:, k] = column.to_numpy()
+            # A time is a label, which rounding could merge with its neighbour.
+            formats.append(
+                "%d" if column.dtype.kind != "f" else "%.15g" if name == "time" else "%.6g"
+            )
+        else:
+            codes, values = pd.factorize(column)
+            texts = [f"{value:.6g}" if numeric else _cell(value) for value in values.tolist()]
+            cells[:, k] = np.array([*texts, ""], dtype=object)[codes]
+            formats.append("%s")
+    return ("\t".join(formats) + "\n") * len(table) % tuple(cells.ravel().tolist())
+
+
+def _cell(value: Hashable) -> str:
+    if not isinstance(value, str):
+        return str(value)
+    text = protect(value)
+    # Commas and semicolons too: a spreadsheet may split there, and find a formula behind them.
+    return '"' + text.replace('"', '""') + '"' if re.search('["\t\r\n,;]', text) else text
+
+
+def to_scenic(edges: pd.DataFrame) -> pd.DataFrame:
+    """Return edges as the ``TF``, ``target``, ``importance`` table that SCENIC reads.
+
+    Parameters
+    ----------
+    edges : DataFrame
+        From `ARDNetworkInferrer.edges`. The probability becomes the importance.
+
+    Returns
+    -------
+    DataFrame
+        Save it with `write_table`.
+    """
+    return edges[[*_ENDS, "probability"]].set_axis(["TF", "target", "importance"], axis=1)
+
+
+def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> "networkx.DiGraph":
+    """Return edges as a directed graph. This needs the `plot` extra.
+
+    Parameters
+    ----------
+    edges : DataFrame
+        From `ARDNetworkInferrer.edges`. Its other columns become the edges' attributes.
+    genes : list, optional
+        Genes to include even if they have no edge.
+
+    Returns
+    -------
+    networkx.DiGraph
+    """
+    import networkx
+
+    graph = networkx.DiGraph()
+    graph.add_nodes_from(genes)
+    graph.add_edges_from(_records(edges))
+    return graph
+
+
+def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable] = ()) -> None:
+    """Write edges as a GraphML file, for Cytoscape, Gephi or igraph.
+
+    Nodes get a ``name``. Edges get the table's other columns, and an ``interaction`` of
+    "activates" or "inhibits", which Cytoscape can map to arrow shapes.
+
+    Parameters
+    ----------
+    edges : DataFrame
+        From `ARDNetworkInferrer.edges`.
+    path : str or path
+    genes : list, optional
+        Genes to include even if they have no edge.
+    """
+    if "sign" in edges:
+        edges = edges.assign(interaction=np.where(edges["sign"] < 0, "inhibits", "activates"))
+    root = ElementTree.Element("graphml", xmlns=_GRAPHML)
+
+    def declare(key: str, owner: str, name: str, kind: str) -> None:
+        attributes = {"id": key, "for": owner, "attr.name": name, "attr.type": kind}
+        ElementTree.SubElement(root, "key", attributes)
+
+    declare("node_name", "node", "name", "string")
+    for name, dtype in edges.dtypes.drop(_ENDS).items():
+        declare(_xml(name), "edge", _xml(name), _GRAPHML_TYPES.get(dtype.kind, "string"))
+    graph = ElementTree.SubElement(root, "graph", edgedefault="directed")
+    for gene in dict.fromkeys([*genes, *edges["regulator"].unique(), *edges["target"].unique()]):
+        node = ElementTree.SubElement(graph, "node", id=_xml(gene))
+        ElementTree.SubElement(node, "data", key="node_name").text = _xml(gene)
+    for regulator, target, values in _records(edges):
+        edge = ElementTree.SubElement(graph, "edge", source=_xml(regulator), target=_xml(target))
+        for name, value in values.items():
+            ElementTree.SubElement(edge, "data", key=_xml(name)).text = _xml(value)
+    ElementTree.indent(root)
+    with open_atomic(path) as stream:
+        stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
+        ElementTree.ElementTree(root).write(stream, encoding="unicode")
+
+
+def _records(edges: pd.DataFrame) -> Iterable[tuple[Hashable, Hashable, dict[Hashable, Any]]]:
+    """Yield each edge's ends and attributes as plain Python values."""
+    for record in edges.to_dict("records"):
+        yield record.pop("regulator"), record.pop("target"), record
+
+
+def _xml(value: object) -> str:
+    return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", str(value))

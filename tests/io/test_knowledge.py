@@ -1,0 +1,95 @@
+import pandas as pd
+import pytest
+from pandas.testing import assert_frame_equal
+
+from skgenenet.io import FileFormatError, read_prior, read_regulators, write_table
+
+PRIOR = pd.DataFrame({"regulator": ["NA", "007"], "target": "GI", "probability": [1, 0.25]})
+
+
+@pytest.fixture
+def save(tmp_path):
+    def save(text):
+        (tmp_path / "known.txt").write_bytes(text.encode())
+        return tmp_path / "known.txt"
+
+    return save
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "LHY\nNA\n007\n",
+        "\ufeffLHY \r\n\r\n# doubtful:\r\nNA\r\n007\r\nLHY",
+        "lhy\nna\n007\n",
+        "LHY, NA, 007\n",
+        "TF\nLHY\nNA\n007\n",
+        "Clock factors, from the review\nRegulators\nLHY\nNA\n007\n",
+        '"","gene"\n"1","LHY"\n"2","NA"\n"3","007"\n',
+        "Factors;\n;\nfamily;TF\nMYB;LHY\n;NA\nPRR;007\n",
+    ],
+)
+def test_regulator_lists(save, text):
+    assert read_regulators(save(text), genes=["NA", "LHY", "GI"]) == ["LHY", "NA", "007"]
+
+
+def test_the_gene_tf_is_no_heading(save):
+    assert read_regulators(save("MYC\nTF\nJUN\n")) == ["MYC", "TF", "JUN"]
+    assert read_regulators(save("TF\nJUN\n"), genes=["TF"]) == ["TF", "JUN"]
+
+
+def test_case_is_kept_where_it_tells_genes_apart(save):
+    assert read_regulators(save("dl\nDL\n"), genes=["dl", "Dl"]) == ["dl", "DL"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("regulator\n", "lists no regulator"),
+        ("LHY\tMYB\nGI\tnone\n", "line 1: there are several columns"),
+        ("A\nB\tC\nD\nE\n", "line 2: this has several cells"),
+    ],
+)
+def test_faults_in_a_regulator_list(save, text, message):
+    with pytest.raises(FileFormatError, match=message):
+        read_regulators(save(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "regulator,target,probability\nNA,GI,1\n007,GI,0.25\n",
+        "Known edges, 2024\n\nTarget;TF;Probability;Source\ngi;NA;1;ChIP\nGI;007;0,25;Y1H\n",
+        "source\ttarget\tprior\nNA\tGI\t1\n007\tGI\t.25\nNA\tGI\t1.0\n",
+    ],
+)
+def test_prior_tables(save, text):
+    assert_frame_equal(read_prior(save(text), genes=["GI"]), PRIOR)
+
+
+def test_edges_without_a_probability_are_known(save):
+    prior = read_prior(save("regulator,target,sign\nA,B,-1\nB,A,1\n"))
+    assert prior["probability"].tolist() == [1, 1]
+
+
+def test_a_written_table_is_read_back(tmp_path):
+    prior = PRIOR.assign(target=["=SUM(A1)", "'+a\tb"])
+    write_table(prior, tmp_path / "edges.tsv")
+    assert_frame_equal(read_prior(tmp_path / "edges.tsv"), prior)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("A,B,1\nB,A,0\n", "line 1: .*needs a column named 'regulator'"),
+        ("regulator,target,probability\nA,B,80\n", "line 2, column 'probability': '80' is not a"),
+        ("regulator,target,probability\nA,B,1\nB,A,\n", "line 3, column 'probability'"),
+        ("regulator,target,probability\nA,B,1\nA,B,0\n", "line 3: the edge A -> B stands above"),
+        ("regulator,target,probability\nA,,1\n", "line 2, column 'target': the target is missing"),
+        ("regulator,target,edge\nA,B,1\nB,A,0\n", "column 'edge': name this column 'probability'"),
+        ("regulator,TF,target\nA,B,C\n", "'regulator' and 'TF' mean the same"),
+    ],
+)
+def test_faults_in_a_prior(save, text, message):
+    with pytest.raises(FileFormatError, match=message):
+        read_prior(save(text))
