@@ -2,8 +2,7 @@
 
 import re
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING, Any
-from xml.etree import ElementTree
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -19,7 +18,10 @@ _CELLS_AT_ONCE = 300_000
 _ENDS = ["regulator", "target"]
 _GRAPHML = "http://graphml.graphdrawing.org/xmlns"
 _GRAPHML_TYPES = {"f": "double", "i": "int", "u": "int", "b": "boolean"}
-_NOT_XML = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\ufffe\uffff]")
+# XML has no way to write most control characters.
+_XML_ESCAPES = dict.fromkeys([*range(32), 0xFFFE, 0xFFFF], "\N{REPLACEMENT CHARACTER}") | {
+    ord(character): f"&#{ord(character)};" for character in '<>&"\t\n\r'
+}
 
 
 def write_table(table: pd.DataFrame, path: FilePath) -> None:
@@ -103,7 +105,8 @@ def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> "network
 
     graph = networkx.DiGraph()
     graph.add_nodes_from(genes)
-    graph.add_edges_from(_records(edges))
+    records = edges.to_dict("records")
+    graph.add_edges_from((edge.pop("regulator"), edge.pop("target"), edge) for edge in records)
     return graph
 
 
@@ -123,34 +126,24 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
     """
     if "sign" in edges:
         edges = edges.assign(interaction=np.where(edges["sign"] < 0, "inhibits", "activates"))
-    root = ElementTree.Element("graphml", xmlns=_GRAPHML)
-
-    def declare(key: str, owner: str, name: str, kind: str) -> None:
-        attributes = {"id": key, "for": owner, "attr.name": name, "attr.type": kind}
-        ElementTree.SubElement(root, "key", attributes)
-
-    declare("node_name", "node", "name", "string")
-    for name, dtype in edges.dtypes.drop(_ENDS).items():
-        declare(_xml(name), "edge", _xml(name), _GRAPHML_TYPES.get(dtype.kind, "string"))
-    graph = ElementTree.SubElement(root, "graph", edgedefault="directed")
-    for gene in dict.fromkeys([*genes, *edges["regulator"].unique(), *edges["target"].unique()]):
-        node = ElementTree.SubElement(graph, "node", id=_xml(gene))
-        ElementTree.SubElement(node, "data", key="node_name").text = _xml(gene)
-    for regulator, target, values in _records(edges):
-        edge = ElementTree.SubElement(graph, "edge", source=_xml(regulator), target=_xml(target))
-        for name, value in values.items():
-            ElementTree.SubElement(edge, "data", key=_xml(name)).text = _xml(value)
-    ElementTree.indent(root)
+    nodes = dict.fromkeys([*genes, *edges["regulator"].unique(), *edges["target"].unique()])
     with open_atomic(path) as stream:
-        stream.write('<?xml version="1.0" encoding="UTF-8"?>\n')
-        ElementTree.ElementTree(root).write(stream, encoding="unicode")
-
-
-def _records(edges: pd.DataFrame) -> Iterable[tuple[Hashable, Hashable, dict[Hashable, Any]]]:
-    """Yield each edge's ends and attributes as plain Python values."""
-    for record in edges.to_dict("records"):
-        yield record.pop("regulator"), record.pop("target"), record
+        stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="{_GRAPHML}">\n')
+        stream.write('<key id="name" for="node" attr.name="name" attr.type="string"/>\n')
+        line, columns = '<edge source="{}" target="{}">', [map(_xml, edges[end]) for end in _ENDS]
+        for k, (name, column) in enumerate(edges.drop(columns=_ENDS).items()):
+            kind = _GRAPHML_TYPES.get(column.dtype.kind, "string")
+            stream.write(
+                f'<key id="e{k}" for="edge" attr.name="{_xml(name)}" attr.type="{kind}"/>\n'
+            )
+            line += f'<data key="e{k}">{{}}</data>'
+            columns.append(map(_xml if kind == "string" else str, column.tolist()))
+        stream.write('<graph edgedefault="directed">\n')
+        for name in map(_xml, nodes):
+            stream.write(f'<node id="{name}"><data key="name">{name}</data></node>\n')
+        stream.writelines(map(f"{line}</edge>\n".format, *columns))
+        stream.write("</graph>\n</graphml>\n")
 
 
 def _xml(value: object) -> str:
-    return _NOT_XML.sub("\N{REPLACEMENT CHARACTER}", str(value))
+    return str(value).translate(_XML_ESCAPES)

@@ -68,7 +68,7 @@ def read_expression(
         expression = _genes_in_columns(table, keys)
     else:
         expression = _with_time_header(table)
-    if totals := [name for name in expression.columns if _TOTAL.fullmatch(name)]:
+    if totals := [name for name in expression.columns.tolist() if _TOTAL.fullmatch(name)]:
         _warn(table, "names", totals, "are totals and not genes")
         expression = expression.drop(columns=totals)
     return expression.sort_index(kind="stable")

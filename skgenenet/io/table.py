@@ -2,10 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 from io import BytesIO
 from itertools import islice
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -83,22 +85,42 @@ class Table:
 
     def parse(self, text_columns: Iterable[int]) -> pd.DataFrame:
         """Parse the cells. Text columns keep their text; the others are for `numbers`."""
-        text_columns = list(text_columns)
-        cells = pd.read_csv(
-            BytesIO("\n".join(row.text for row in self.rows).encode()),
+        texts = sorted(text_columns)
+        if len(self.header) > max(len(self.rows), len(texts)) and texts == list(range(len(texts))):
+            with suppress(ValueError):  # A cell that is no plain number needs the general route.
+                return self._parse_wide(len(texts))
+        # The space keeps a gene named NA from being taken for a missing value.
+        converters = dict.fromkeys(texts, "{} ".format)
+        cells = self._read_csv("\n".join(row.text for row in self.rows), converters=converters)
+        for at in texts:
+            cells[at] = [to_name(text) for text in cells[at].tolist()]
+        return cells
+
+    def _parse_wide(self, n_texts: int) -> pd.DataFrame:
+        """Parse all numbers as one column, since pandas spends most of its time per column."""
+        separator = self.source.separator
+        tails = (row.text.split(separator, n_texts)[-1] for row in self.rows)
+        column = "".join(f"{tail}{separator}".replace(separator, "\n") for tail in tails)
+        if '"' in column:
+            raise ValueError("Quoted cells may hold the separator.")
+        values = self._read_csv(column, names=[0], dtype=float, skip_blank_lines=False).to_numpy()
+        numbers = values.reshape(len(self.rows), len(self.header) - n_texts)
+        heads = (separator.join(row.text.split(separator, n_texts)[:-1]) for row in self.rows)
+        labels = [self.source.cells(Row(0, head + separator))[:-1] for head in heads]
+        return pd.concat([pd.DataFrame(labels), pd.DataFrame(numbers)], axis=1, ignore_index=True)
+
+    def _read_csv(self, text: str, **options: Any) -> pd.DataFrame:
+        return pd.read_csv(
+            BytesIO(text.encode()),
             sep=self.source.separator,
             header=None,
-            # The space keeps a gene named NA from being taken for a missing value.
-            converters=dict.fromkeys(text_columns, "{} ".format),
             na_values=MISSING,
             keep_default_na=False,
             decimal="," if self.decimal == "," else ".",
             skipinitialspace=True,
             low_memory=False,
+            **options,
         )
-        for at in text_columns:
-            cells[at] = [to_name(text) for text in cells[at].tolist()]
-        return cells
 
     def numbers(self, cells: pd.DataFrame) -> Floats:
         """Return parsed columns as numbers, NaN where missing; anything else is an error."""
