@@ -8,6 +8,7 @@ from sklearn.gaussian_process.kernels import Hyperparameter, Kernel
 
 from skgenenet.arrays import Floats
 from skgenenet.gp.covariance import Parameters
+from skgenenet.gp.priors import NAMES
 
 __all__ = ["ARDLinearKernel", "LinearSEKernel"]
 
@@ -181,6 +182,22 @@ class LinearSEKernel(_ParametersKernel):
         self.amplitude_bounds = amplitude_bounds
         self.nonlinear_bounds = nonlinear_bounds
         self.noise_bounds = noise_bounds
+
+    def chosen_bounds(self, n_inputs: int) -> tuple[Floats, Floats]:
+        """Return the least and greatest packed values: equal if fixed, NaN if left at default."""
+        values = self.parameters(n_inputs)
+        ends = {}
+        for spec in self.hyperparameters:
+            value = getattr(values, spec.name)
+            if spec.fixed:
+                pair = np.stack([value, value], axis=-1)
+            else:
+                pair = np.where((spec.bounds == _BOUNDS).all(), np.nan, spec.bounds)
+                if (pair[:, 0] < 0).any() or (pair[:, 0] > pair[:, 1]).any():
+                    raise ValueError(f"{spec.name}_bounds must be in order, and not negative.")
+            ends[spec.name] = np.broadcast_to(pair, (np.size(value), 2))
+        lower, upper = np.concatenate([ends[name] for name in NAMES]).T
+        return lower, upper
 
     hyperparameter_amplitude = property(lambda self: self._hyperparameter("amplitude"))
     hyperparameter_constant = property(lambda self: self._hyperparameter("constant"))

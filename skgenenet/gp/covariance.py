@@ -1,8 +1,10 @@
 """The covariance function: constant + ARD linear + ARD squared exponential + noise."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
+from scipy.linalg import blas
 
 from skgenenet.arrays import Floats
 
@@ -68,7 +70,7 @@ class Parameters(NamedTuple):
         return E
 
     def pack(self) -> Floats:
-        """Return all parameters but the centre as one vector, in the order of `Layout`."""
+        """Return constant, amplitude, noise, linear and nonlinear as one vector."""
         scalars = [self.constant, self.amplitude, self.noise]
         return np.concatenate([scalars, self.linear, self.nonlinear])
 
@@ -76,7 +78,7 @@ class Parameters(NamedTuple):
     def unpack(cls, values: Floats, centre: Floats) -> "Parameters":
         """Undo `pack`."""
         constant, amplitude, noise = values[:3].tolist()
-        linear, nonlinear = values[3:].reshape(2, -1)
+        linear, nonlinear = split(values)
         return cls(constant, linear, amplitude, nonlinear, noise, centre)
 
 
@@ -84,17 +86,23 @@ class Parameters(NamedTuple):
 CONSTANT, AMPLITUDE, NOISE = range(3)
 
 
+def split(packed: NDArray[Any]) -> NDArray[Any]:
+    """Return a (2, n_inputs) view of a packed vector's linear and nonlinear entries."""
+    return packed[3:].reshape(2, -1)
+
+
 def exponent_factors(Z: Floats) -> tuple[Floats, Floats]:
     """Return L and R such that L[i] @ R[j] is minus half the squared distance of rows i and j."""
     left = np.ones((len(Z), Z.shape[1] + 2))
     left[:, 2:] = Z
     right = left.copy()
-    left[:, 0] = right[:, 1] = -0.5 * np.einsum("ij,ij->i", Z, Z)
+    left[:, 0] = right[:, 1] = -0.5 * np.vecdot(Z, Z)
     return left, right
 
 
 def correlate(left: Floats, right: Floats) -> Floats:
     """Return the squared-exponential correlations of two sets of `exponent_factors`."""
-    exponent = left @ right.T
+    # NumPy and SciPy each bring a BLAS, whose threads would fight: this is the factorisation's.
+    exponent = blas.dgemm(1.0, right.T, left.T, trans_a=1).T
     exponent.clip(_LOWEST_EXPONENT, 0.0, out=exponent)
     return np.exp(exponent, out=exponent)

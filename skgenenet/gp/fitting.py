@@ -1,14 +1,30 @@
-"""Fit one output's covariance parameters by maximum a posteriori."""
+"""Fit one output's linear + squared-exponential covariance by maximum a posteriori."""
 
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import minimize
+from scipy.linalg import solve
 
-from skgenenet.arrays import Floats
-from skgenenet.gp.covariance import Parameters
+from skgenenet.arrays import Bools, Floats, Seed
+from skgenenet.gp.covariance import AMPLITUDE, NOISE, Parameters, split
 from skgenenet.gp.likelihood import Likelihood
-from skgenenet.gp.posterior import Posterior
+from skgenenet.gp.optimise import Point
+from skgenenet.gp.posterior import NOT_POSITIVE, Posterior
+from skgenenet.gp.priors import Prior, PriorSpec, make_prior
+from skgenenet.gp.resources import blas_threads_for
+from skgenenet.gp.scaling import standardise
+from skgenenet.gp.screening import screen
+from skgenenet.gp.selection import ROUGH, Search
+
+MAX_ITER = 500
+TOL = 1e-2
+# Without pruning, every Newton step factors a matrix with two rows for each input.
+MAX_UNPRUNED_INPUTS = 2000
+RESTART_SPREAD = 1.5
+
+_SUBSET_ROWS = 250
+_MOST_STARTING_INPUTS = 100
+_JITTER = 1e-10
 
 
 class Fit(NamedTuple):
@@ -24,55 +40,148 @@ def fit_posterior(
     y: Floats,
     *,
     start: Parameters | None = None,
+    warm: bool = True,
+    bounds: tuple[Floats, Floats] | None = None,
     row_noise: Floats | float = 0.0,
-    max_iter: int = 200,
-    tol: float = 1e-2,
+    prior: PriorSpec = "auto",
+    optimizer: str = "lbfgs",
+    n_restarts: int = 0,
     prune: bool = True,
+    max_iter: int = MAX_ITER,
+    tol: float = TOL,
+    random_state: Seed = None,
 ) -> Fit:
-    """Fit the linear + squared-exponential GP to one output, all in the data's own units.
+    """Fit the GP to one output. Arguments and results are in the data's own units.
 
     Parameters
     ----------
     X : ndarray of shape (n, n_inputs)
     y : ndarray of shape (n,)
     start : Parameters, optional
-        A warm start, such as an earlier fit's ``posterior.parameters``.
+        Where to start, such as an earlier fit's ``posterior.parameters``. Its centre is not used.
+    warm : bool
+        Trust `start`. Otherwise the start that the data suggest is tried as well.
+    bounds : pair of packed vectors, optional
+        The least and greatest values: equal to fix a parameter, NaN for the default range.
     row_noise : ndarray of shape (n,) or float
         Known noise variances, which add to the fitted one.
-    max_iter : int
-        The most iterations.
-    tol : float
-        Stop when the log posterior has less than this to gain.
-    prune : bool
-        Set to 0 the relevances that the evidence does not miss.
+    prior, optimizer, n_restarts, prune, max_iter, tol, random_state
+        As in `LinearSEGaussianProcessRegressor`.
+
+    Returns
+    -------
+    Fit
     """
-    d = X.shape[1]
-    centre, spread, scale = X.mean(axis=0), X.std(axis=0), y.std() or 1.0
-    varies = np.ptp(X, axis=0) > 0
-    spread[~varies] = 1.0
-    units = np.concatenate([[scale**2] * 3, (scale / spread) ** 2, spread**-2])
-    likelihood = Likelihood((X - centre) / spread, (y - y.mean()) / scale, row_noise / scale**2)
-    median = np.log(np.concatenate([[0.1, 0.5, 0.1], np.full(d, 0.1 / d), np.full(d, 0.5 / d)]))
-    free = np.concatenate([[True] * 3, varies, varies])
-    theta = median if start is None else np.log(np.maximum(start.pack() / units, 1e-4))
+    data = standardise(X, y)
+    Z, d = data.X[:, data.varies], int(data.varies.sum())
+    if d > MAX_UNPRUNED_INPUTS and not prune:
+        raise ValueError(f"prune=False takes at most {MAX_UNPRUNED_INPUTS} inputs, not {d}.")
+    kept = np.concatenate([[True] * 3, data.varies, data.varies])
+    units = data.units[kept]
+    known = np.broadcast_to(row_noise / units[NOISE] + _JITTER, len(y))
+    density = make_prior(prior, d)
+    if bounds is not None:
+        density = _bounded(density, bounds[0][kept] / units, bounds[1][kept] / units)
+    density = _without_idle_part(density)
 
-    def objective(theta: Floats) -> tuple[float, Floats]:
-        value = likelihood.value(np.exp(theta) * free)
-        if not np.isfinite(value):
-            return 1e10, np.zeros_like(theta)
-        z = (theta - median) / 3
-        return 0.5 * z @ z - value, z / 3 - likelihood.gradient()
+    with blas_threads_for(len(y)):
+        starts = [] if start is None else [_complete(start.pack()[kept] / units, density, prune)]
+        if start is None or not warm:
+            starts.append(_cold_start(Z, data.y, known, density, prune, max_iter))
+        rng = np.random.default_rng(random_state) if n_restarts else None
+        if rng is not None:
+            around = _first_guess(Z, data.y, density, prune)
+            starts += list(around * rng.lognormal(0, RESTART_SPREAD, (n_restarts, len(around))))
+        likelihood = Likelihood(Z, data.y, known)
+        runs = [_search(Search(likelihood, density, max_iter, prune), each) for each in starts]
+        search, point = max(runs, key=lambda run: run[0].merit(run[1]))
+        if point is None:
+            raise ValueError(NOT_POSITIVE)
+        values = np.zeros(len(kept))
+        values[kept] = search.finish(point, optimizer, tol) * units
+        n_iter, converged = search.n_iter, not search.exhausted
+        del likelihood, runs, search  # Their n x n arrays make room for the posterior's.
+        posterior = Posterior(Parameters.unpack(values, data.centre), X, y, row_noise)
+    return Fit(posterior, n_iter, converged)
 
-    bounds = [(-16, 9)] * len(theta)
-    options = {"maxiter": max_iter, "gtol": tol}
-    result = minimize(objective, theta, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
-    values = np.exp(result.x) * free
-    if prune:
-        best = likelihood.value(values)
-        for dropped in [[1, *range(3 + d, 3 + 2 * d)], *range(3, 3 + 2 * d)]:
-            trial = values.copy()
-            trial[dropped] = 0
-            if (value := likelihood.value(trial)) > best - 0.5:
-                values, best = trial, value
-    posterior = Posterior(Parameters.unpack(values * units, centre), X, y, row_noise)
-    return Fit(posterior, result.nit, result.status != 1)
+
+def default_parameters(X: Floats, y: Floats) -> Parameters:
+    """Return the medians of the default priors, in the data's units."""
+    data = standardise(X, y)
+    values = np.exp(make_prior("auto", X.shape[1]).mean) * data.units
+    split(values)[:, ~data.varies] = 0
+    return Parameters.unpack(values, data.centre)
+
+
+def _search(search: Search, start: Floats) -> tuple[Search, Point | None]:
+    point = search.climb(start, ROUGH)
+    if point is None:  # Too little noise for K to be factored.
+        point = search.climb(np.where(np.arange(len(start)) == NOISE, 1.0, start), ROUGH)
+    return search, point and search.improve(point)
+
+
+def _bounded(prior: Prior, lower: Floats, upper: Floats) -> Prior:
+    """Put given bounds in the place of the default ones. A fixed parameter has no prior."""
+    with np.errstate(divide="ignore"):
+        low = np.where(np.isnan(lower), prior.lower, np.log(lower))
+        high = np.where(np.isnan(upper), prior.upper, np.log(upper))
+    # An open end falls back on the default, unless the other end lies beyond that.
+    low = np.where(np.isneginf(low), np.minimum(prior.lower, high), low)
+    high = np.where(np.isposinf(high), np.maximum(prior.upper, low), high)
+    return Prior(prior.mean, prior.precision * (high > low), low, high)
+
+
+def _without_idle_part(prior: Prior) -> Prior:
+    """Fix at 0 what is free of the nonlinear part, if the rest of it can never act."""
+    if np.isfinite(prior.upper[AMPLITUDE]) and np.isfinite(split(prior.upper)[1]).any():
+        return prior
+    idle: Bools = np.zeros(len(prior.mean), dtype=bool)
+    idle[AMPLITUDE] = split(idle)[1] = True
+    idle &= prior.upper > prior.lower
+    lower, upper = (np.where(idle, -np.inf, bound) for bound in (prior.lower, prior.upper))
+    return prior._replace(lower=lower, upper=upper)
+
+
+def _complete(values: Floats, prior: Prior, prune: bool) -> Floats:
+    """Raise from 0 what no search would raise, and put fixed parameters in place."""
+    needed = np.full(len(values), not prune) | (prior.lower == prior.upper)
+    needed[: NOISE + 1] = True
+    if prune and prior.upper[AMPLITUDE] > prior.lower[AMPLITUDE]:
+        needed[AMPLITUDE] = split(values + needed * np.exp(prior.upper))[1].any()
+        values[AMPLITUDE] *= needed[AMPLITUDE]
+    return prior.clip(np.where(needed & (values == 0), 1e-2 * np.exp(prior.mean), values))
+
+
+def _first_guess(X: Floats, y: Floats, prior: Prior, prune: bool) -> Floats:
+    """Start smooth and quiet, with short length scales where a ridge fit leaves structure."""
+    n, d = X.shape
+    if d == 0:
+        return _complete(np.array([0.1, 0.0, 1.0]), prior, prune)
+    if d > n:
+        residuals = solve(X @ X.T + d * np.eye(n), y, assume_a="pos")
+    else:
+        residuals = y - X @ solve(X.T @ X + 0.3 * d * np.eye(d), y @ X, assume_a="pos")
+    suggested, evidence = screen(X, residuals if d <= n / 2 else y)
+    # Of very many inputs, only the likeliest start. The search revives any other that is missed.
+    k = min(d, _MOST_STARTING_INPUTS, max(20, n // 2)) if prune else d
+    chosen = np.argsort(-(evidence + 0.5 * (y @ X) ** 2 / n), kind="stable")[:k]
+    values = np.concatenate([[0.1, 0.5, 0.1], np.zeros(2 * d)])
+    split(values)[:, chosen] = [[0.3 / k], [1.0 / k]]
+    split(values)[1] = np.maximum(split(values)[1], suggested)
+    return _complete(values, prior, prune)
+
+
+def _cold_start(
+    X: Floats, y: Floats, row_noise: Floats, prior: Prior, prune: bool, max_iter: int
+) -> Floats:
+    """Return a first guess, refined on a third of the rows if they are many."""
+    if len(y) < 2 * _SUBSET_ROWS:
+        return _first_guess(X, y, prior, prune)
+    # Even steps through the sorted targets: the same rows in any order, and the whole range.
+    steps = np.linspace(0, len(y) - 1, max(_SUBSET_ROWS, len(y) // 3)).astype(int)
+    rows = np.lexsort((X.sum(axis=1), y))[steps]
+    X, y, row_noise = X[rows], y[rows], row_noise[rows]
+    start = _cold_start(X, y, row_noise, prior, prune, max_iter)
+    # What a subset cannot tell from chance may be plain in all the rows, so it prunes nothing.
+    _, point = _search(Search(Likelihood(X, y, row_noise), prior, max_iter, prune=False), start)
+    return start if point is None else point.values

@@ -9,7 +9,11 @@ from scipy.linalg import blas, lapack
 from skgenenet.arrays import Floats
 from skgenenet.gp.covariance import Parameters
 
-_BLOCK_ENTRIES = 2**20
+NOT_POSITIVE = (
+    "The kernel's covariance of the training rows is not positive definite. "
+    "Give it more noise, or use a kernel that is valid for this number of inputs."
+)
+_BLOCK_ENTRIES = 2**18
 
 
 class Covariance(Protocol):
@@ -103,6 +107,18 @@ class Posterior:
         np.fill_diagonal(C, np.maximum(C.diagonal(), 0.0))
         return mean, C
 
+    def sample(
+        self, X: Floats, n_samples: int, rng: np.random.Generator, include_noise: bool
+    ) -> Floats:
+        """Return an (n_rows, n_samples) array of joint draws at the rows of X."""
+        mean, C = self.predict_covariance(X)
+        C.flat[:: len(C) + 1] += self.covariance.noise * include_noise
+        # Without noise C is all but singular; the pivoted factor stops at its rank.
+        factor, pivots, rank, _ = lapack.dpstrf(C.T, lower=1, overwrite_a=1)
+        draws = np.empty((len(X), n_samples))
+        draws[pivots - 1] = np.tril(factor[:, :rank]) @ rng.standard_normal((rank, n_samples))
+        return mean[:, None] + draws
+
     def leave_one_out(self) -> tuple[Floats, Floats]:
         """Return the mean and variance, with noise, of each y given all the others."""
         root = lapack.dtrtri(self.factor, lower=1)[0]
@@ -111,13 +127,26 @@ class Posterior:
 
     def slopes(self, X: Floats) -> Floats:
         """Return the gradient of the posterior mean at each row of X."""
-        p = self.parameters
+        p = self.covariance
+        if not isinstance(p, Parameters):
+            return self._central_differences(X)
         centred = self.X - p.centre
         parts = []
         for rows in self._blocks(X):
             weights = p.nonlinear_part(rows, self.X) * self.gamma
             parts.append(weights @ centred - weights.sum(axis=1)[:, None] * (rows - p.centre))
         return p.linear * (self.gamma @ centred) + p.nonlinear * np.concatenate(parts)
+
+    def _central_differences(self, X: Floats) -> Floats:
+        slopes = np.zeros(X.shape)
+        steps = 1e-4 * self.X.std(axis=0)
+        for j in np.flatnonzero(steps):
+            above, below = X.copy(), X.copy()
+            above[:, j] += steps[j]
+            below[:, j] -= steps[j]
+            run = above[:, j] - below[:, j]
+            np.divide(self.predict(above) - self.predict(below), run, slopes[:, j], where=run > 0)
+        return slopes
 
     def _project(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the mean at X, and the whitened covariance of the training rows with X."""
@@ -139,10 +168,7 @@ def cholesky(K: Floats) -> Floats:
         factor, failed = lapack.dpotrf(K.T, lower=1)
         if not failed and np.isfinite(factor.diagonal()).all():
             return factor
-    raise ValueError(
-        "The kernel's covariance of the training rows is not positive definite. "
-        "Give it more noise, or use a kernel that is valid for this number of inputs."
-    )
+    raise ValueError(NOT_POSITIVE)
 
 
 def log_density(factor: Floats, quadratic: float) -> float:
