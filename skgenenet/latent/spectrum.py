@@ -1,0 +1,128 @@
+"""The eigenvalues and leading eigenvectors of a complete table's covariance."""
+
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from scipy import linalg
+
+from skgenenet.arrays import Floats
+
+# Variances below this share of the total are rounding error.
+RESOLUTION = 1e-14
+MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e200
+
+# Past this many rows and columns, a few axes are found sooner by iteration.
+DENSE_SIZE = 700
+KRYLOV_STEPS = 8
+KRYLOV_EXTRA = 6
+
+
+class Axes(NamedTuple):
+    """Orthonormal directions (rows), the variance along each, and the variance in all."""
+
+    directions: Floats
+    variances: Floats
+    total: float
+
+
+class Scatter:
+    """The covariance of complete rows, with divisor n, handled from the table's shorter side.
+
+    It is computed on first use, so a caller can tell from `mean` whether X is finite.
+    """
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def __init__(self, X: Floats) -> None:
+        n = len(X)
+        self.mean = self._offset = np.ones(n) @ X / n
+        # Centring products instead of X saves a copy, but costs digits where means are large.
+        spread = np.abs(X[:: -(-n // 8)] - self.mean).mean(axis=0)
+        if (np.abs(self.mean) > 100 * spread).any():
+            X = X - self.mean
+            self._offset = np.ones(n) @ X / n
+        self._X, self._tall = X, n >= X.shape[1]
+
+    def eigenvalues(self) -> Floats:
+        """Return the min(n - 1, d) eigenvalues that can differ from 0, largest first."""
+        return np.maximum(linalg.eigvalsh(self._gram)[::-1][: len(self._X) - 1], 0)
+
+    def axes(self, count: int, *, exact: bool = False) -> Axes:
+        """Return the leading axes; by iteration for a large table, unless `exact`."""
+        size = min(self._X.shape)
+        large = size > max(DENSE_SIZE, 4 * KRYLOV_STEPS * (count + KRYLOV_EXTRA))
+        if large and not exact and "_gram" not in vars(self):
+            return self._krylov_axes(count)
+        axes = leading_axes(self._gram, count)
+        if self._tall:
+            return axes
+        # QR, not a division by the singular values, which may be 0.
+        spanning = self._transpose_times(axes.directions).T
+        return axes._replace(directions=linalg.qr(spanning, mode="economic")[0].T)
+
+    @cached_property
+    def _gram(self) -> Floats:
+        X = self._X
+        with np.errstate(over="ignore", invalid="ignore"):
+            if self._tall:
+                gram = X.T @ X / len(X) - np.outer(self._offset, self._offset)
+            else:
+                gram = X @ X.T / len(X)
+                gram -= gram.mean(axis=0)
+                gram -= gram.mean(axis=1, keepdims=True)
+            check_variance(np.trace(gram), self.mean)
+        return gram
+
+    def _times(self, directions: Floats) -> Floats:
+        return directions @ self._X.T - (directions @ self._offset)[:, None]
+
+    def _transpose_times(self, weights: Floats) -> Floats:
+        return weights @ self._X - np.outer(weights.sum(axis=1), self._offset)
+
+    def _krylov_axes(self, count: int) -> Axes:
+        """Block Lanczos iteration, which stops once the variances have settled."""
+        n, d = self._X.shape
+        flat = self._X.ravel(order="K")
+        with np.errstate(over="ignore", invalid="ignore"):
+            total = check_variance(flat @ flat / n - self._offset @ self._offset, self.mean)
+        # A fixed start: the result must not change from run to run.
+        scores = np.random.default_rng(0).standard_normal((count + KRYLOV_EXTRA, n))
+        basis, all_scores, before = np.empty((0, d)), np.empty((0, n)), np.zeros(count)
+        for _ in range(KRYLOV_STEPS):
+            block = _orthonormal_to(basis, self._transpose_times(scores))
+            scores = self._times(block)
+            basis, all_scores = np.r_[basis, block], np.r_[all_scores, scores]
+            values, vectors = np.linalg.eigh(all_scores @ all_scores.T / n)
+            variances = values[: -count - 1 : -1]
+            if (variances - before <= 1e-8 * variances + RESOLUTION * total).all():
+                break
+            before = variances
+        return Axes(vectors[:, : -count - 1 : -1].T @ basis, np.maximum(variances, 0), total)
+
+
+def leading_axes(covariance: Floats, count: int) -> Axes:
+    """Return the `count` leading axes of a symmetric matrix."""
+    size = len(covariance)
+    # Picking out eigenvectors pays only for a few.
+    subset = (size - count, size - 1) if 5 * count < size else None
+    values, vectors = linalg.eigh(
+        covariance, subset_by_index=subset, driver="evr" if subset else "evd", check_finite=False
+    )
+    top = slice(-1, -count - 1, -1)
+    return Axes(vectors[:, top].T, np.maximum(values[top], 0), float(np.trace(covariance)))
+
+
+def check_variance(total: float, mean: Floats) -> float:
+    """Refuse a total variance that floating point cannot work with."""
+    if not total < MAX_VARIANCE:
+        raise ValueError("X holds infinity or values too large to square: rescale it.")
+    if total < MIN_VARIANCE or np.sqrt(total) < RESOLUTION * np.abs(mean).max():
+        raise ValueError("X does not vary: every column is constant, or varies too little to tell.")
+    return float(total)
+
+
+def _orthonormal_to(basis: Floats, block: Floats) -> Floats:
+    """Orthonormalise rows against a basis; twice, as the block may lie almost within it."""
+    for _ in range(2):
+        block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
+    return block
