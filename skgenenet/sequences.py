@@ -1,6 +1,6 @@
 """The traits of a coding sequence's DNA walk."""
 
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence, ValuesView
 from typing import Any, Self
 
 import numpy as np
@@ -125,8 +125,8 @@ def _named_sequences(X: Any) -> tuple[Sequence[Hashable], list[Any]]:
             "Expected a list of sequences, not one string. For a file, use read_fasta."
         )
     if isinstance(X, Mapping):
-        return list(X), list(X.values())
-    sequences = np.asarray(list(X) if isinstance(X, Iterator) else X, dtype=object)
+        X = pd.Series(dict(X), dtype=object)
+    sequences = np.asarray(list(X) if isinstance(X, Iterator | ValuesView) else X, dtype=object)
     if sequences.ndim == 0 or sequences.shape[1:] not in [(), (1,)] or not len(sequences):
         raise ValueError(f"Expected one column of sequences; got the shape {sequences.shape}.")
     labelled = isinstance(X, pd.Series | pd.DataFrame)
@@ -156,7 +156,9 @@ def _check_letters(name: Hashable, sequence: str) -> None:
 def _steps(names: Sequence[Hashable], sequences: list[str]) -> list[Ints]:
     """Return the steps along x and along y of all the codons, each of shape (n_codons, 3)."""
     text = "".join(sequences).encode("ascii", errors="replace")
-    steps = [np.frombuffer(text.translate(table), np.int8).reshape(-1, 3) for table in STEP_TABLES]
+    steps: list[Ints] = [
+        np.frombuffer(text.translate(table), np.int8).reshape(-1, 3) for table in STEP_TABLES
+    ]
     if steps[0].min() == NO_BASE:
         for name, sequence in zip(names, sequences, strict=True):
             _check_letters(name, sequence)

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Sequence
 from itertools import pairwise
+from math import isqrt
 from numbers import Integral, Real
 from typing import Self
 
@@ -13,9 +14,9 @@ from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, Transfo
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
-from threadpoolctl import threadpool_limits
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.gp.resources import blas_threads_for
 from skgenenet.latent import training
 from skgenenet.latent.dimension import choose, given_count
 from skgenenet.latent.perceptron import Layer, outputs, squared_errors, unpack
@@ -26,8 +27,6 @@ from skgenenet.latent.tables import read_codes, read_table, weighted_mean
 SOLVERS = ("auto", "lbfgs", "adam")
 LBFGS_ITERATIONS = 1000
 MAX_WEIGHTS = 20_000_000
-# Below this many weights, a batch's products are too small to share among threads.
-THREADED_WEIGHTS = 200_000
 
 
 class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -242,7 +241,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         unexplained = max(1 - axes.variances.sum() / axes.total, 0.0)
         decay = training.decay_rates(sizes, self.alpha * unexplained / X.size)
         progress = training.Progress(sizes, validation, self.n_iter_no_change)
-        with threadpool_limits(1 if len(decay) < THREADED_WEIGHTS else None, user_api="blas"):
+        with blas_threads_for(isqrt(len(decay))):
             start = training.pca_start(X, axes, sizes, rng)
             if self.solver == "adam" or (self.solver == "auto" and len(sizes) > 3):
                 rate = self.learning_rate_init

@@ -12,7 +12,7 @@ from skgenenet.latent.spectrum import RESOLUTION
 CRITERIA = ("scree", "mle")
 
 # A cliff stands this far above the line through the next few eigenvalues.
-CLIFF = 1.25
+CLIFF = 1.2
 LINE_POINTS = 8
 # A lower step than this share of the mean eigenvalue would not show on the plot.
 VISIBLE = 0.05
@@ -49,22 +49,27 @@ def given_count(n_components: object, n_samples: int, n_features: int) -> int | 
 
 
 def choose(
-    rule: float | str, eigenvalues: Floats, shape: tuple[int, ...], supported: int | None = None
+    rule: float | str,
+    eigenvalues: Floats,
+    shape: tuple[int, ...],
+    supported: int | None = None,
+    false_cliff: int | None = None,
 ) -> Choice:
     """Apply a criterion, or a share of the variance, to a table's descending eigenvalues.
 
     `supported` is the model-based count, if it is known from more than the eigenvalues.
+    `false_cliff` is a count at which the scree must not stop.
     """
     shares = np.maximum(eigenvalues / eigenvalues.sum(), RESOLUTION)
     supported = supported or evidence_count(shares, max(shape))
-    suggestions = {"scree": scree_count(shares, supported), "mle": supported}
+    suggestions = {"scree": scree_count(shares, supported, false_cliff), "mle": supported}
     if isinstance(rule, str):
         return Choice(suggestions[rule], eigenvalues, suggestions)
     count = min(int(np.searchsorted(shares.cumsum(), rule)) + 1, most_components(*shape))
     return Choice(count, eigenvalues, suggestions)
 
 
-def scree_count(eigenvalues: Floats, most: int) -> int:
+def scree_count(eigenvalues: Floats, most: int, false_cliff: int | None) -> int:
     """Return the last cliff among the first `most` eigenvalues: after it, the decay is linear.
 
     At least a quarter of the eigenvalues must follow, because a drop at the very end only shows
@@ -78,7 +83,8 @@ def scree_count(eigenvalues: Floats, most: int) -> int:
         line = tail.mean() + slope * (steps[0] - 1)
         foot, top = max(line, tail[0]), eigenvalues[count - 1]
         only_noise_follows = count == most and len(tail) > 1
-        if top > CLIFF * foot and (only_noise_follows or top - foot > visible):
+        stands_out = top > CLIFF * foot and (only_noise_follows or top - foot > visible)
+        if stands_out and count != false_cliff:
             return count
     return int(np.clip(np.sum(eigenvalues > eigenvalues.mean()), 1, most))
 

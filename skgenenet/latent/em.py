@@ -8,25 +8,21 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.latent import stacks
-from skgenenet.latent.dimension import Choice, choose, most_components
 from skgenenet.latent.factor_model import (
     FactorModel,
     check_size_with_gaps,
-    draw_gaps,
     precision_roots,
     zero_gaps,
 )
 from skgenenet.latent.spectrum import (
-    DENSE_SIZE,
+    DENSE_WIDTH,
     RESOLUTION,
-    Axes,
     Scatter,
     check_variance,
     leading_axes,
 )
 
 MEMORY = 8
-FIRST_TRIAL, TRIAL_STEPS, TRIAL_TOL = 8, 50, 1e-4
 
 
 class Observed:
@@ -37,7 +33,7 @@ class Observed:
         ones = np.ones(len(X))
         self.counts = ones @ self.mask
         if not self.counts.all():
-            empty = [repr(names[k]) for k in np.flatnonzero(self.counts == 0)]
+            empty = [repr(names[k]) for k in np.flatnonzero(self.counts == 0).tolist()]
             more = f" and {len(empty) - 5} more" if len(empty) > 5 else ""
             raise ValueError(f"No value in column {', '.join(empty[:5])}{more}: drop such columns.")
         self.values = zero_gaps(X, self.mask)
@@ -73,7 +69,7 @@ def start(data: Observed, q: int) -> FactorModel:
     check_size_with_gaps(q, len(data.centre))
     n, d = data.values.shape
     axes = None
-    if d <= min(n, DENSE_SIZE):
+    if d <= min(n, DENSE_WIDTH):
         mask = data.mask.astype(np.float32)  # Counts need few digits.
         axes = leading_axes(data.values.T @ data.values / np.maximum(mask.T @ mask, 1), q)
     if axes is None or not axes.variances.all():
@@ -172,66 +168,12 @@ def maximise(data: Observed, model: FactorModel, max_iter: int, tol: float) -> F
     return Fit(last.model, likelihoods, converged=True)
 
 
-def choose_with_gaps(X: Floats, data: Observed, rule: float | str) -> Choice:
-    """Read the number of components from the table as a large enough trial model completes it.
-
-    Gaps are filled with draws, since means would make the data look cleaner than they are. Draws
-    echo the model that made them, so the observed values alone say how many factors are real.
-    """
-    largest = _largest_trial(data)
-    q = min(FIRST_TRIAL, largest)
-    while True:
-        trial = maximise(data, start(data, q), TRIAL_STEPS, TRIAL_TOL).model
-        model = _best_truncation(data, trial)
-        supported = len(model.factors)
-        too_small = supported == q < largest
-        # A fixed seed: the choice must not change from run to run.
-        eigenvalues = Scatter(draw_gaps(model, X, np.random.default_rng(0))).eigenvalues()
-        choice = choose(rule, eigenvalues, X.shape, None if too_small else supported)
-        if not too_small or choice.n_components < q:
-            return choice
-        q = min(2 * q, largest)
-
-
-def _largest_trial(data: Observed) -> int:
-    """Return the most factors that leave twice as many spare values as they have parameters.
-
-    With too few to spare, a model fits them exactly and its likelihood has no bound.
-    """
-    d, per_row = len(data.centre), data.mask.sum(axis=1)
-    q, most = 2, most_components(*data.mask.shape)
-    while q <= most and np.maximum(per_row - q, 0).sum() >= 2 * (q * (d - q) + d):
-        q += 1
-    return q - 1
-
-
-def _best_truncation(data: Observed, model: FactorModel) -> FactorModel:
-    """Keep as many leading factors as the Bayesian information criterion supports."""
-    d, (directions, variances, total) = len(data.centre), model.axes()
-
-    def truncated(q: int) -> FactorModel:
-        return FactorModel.from_axes(Axes(directions[:q], variances[:q], total), model.mean)
-
-    def criterion(q: int) -> float:
-        # A first step refits the smaller model; the second one reports its likelihood.
-        likelihood = step(data, step(data, truncated(q)).model).likelihood_before
-        return data.size * likelihood - (d * q - q * (q - 1) / 2) * np.log(data.size / d) / 2
-
-    q = len(variances)
-    best = criterion(q)
-    while q > 1 and (smaller := criterion(q - 1)) >= best:
-        q, best = q - 1, smaller
-    return truncated(q)
-
-
 def _regress(moments: Floats, products: Floats) -> Floats:
     """Solve each column's normal equations."""
     size, d = products.shape
-    diagonal = stacks.packed_positions(size).diagonal()
     weights = np.empty_like(products)
     for columns in stacks.blocks(d, size, 1):
-        block = moments[:, columns]
-        roots = stacks.inverse_roots(block, size, RESOLUTION * block[diagonal].max(axis=0))
+        roots = stacks.inverse_roots(moments[:, columns], size)
         weights[:, columns] = stacks.solve(roots, products[:, columns])
     return weights
 
@@ -247,8 +189,8 @@ def _extrapolate(history: deque[tuple[Floats, Floats]]) -> Floats:
 
 def _pack(data: Observed, model: FactorModel) -> Floats:
     """Flatten a model into a vector that does not depend on the data's unit."""
-    parts = [model.factors.ravel(), model.mean - data.centre, [np.sqrt(model.noise)]]
-    return np.concatenate(parts) / np.sqrt(data.variance)
+    vector = np.r_[model.factors.ravel(), model.mean - data.centre, np.sqrt(model.noise)]
+    return vector / np.sqrt(data.variance)
 
 
 def _unpack(data: Observed, vector: Floats) -> FactorModel:

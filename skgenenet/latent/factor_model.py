@@ -62,7 +62,7 @@ def check_size_with_gaps(n_components: int, n_features: int) -> None:
 def precision_roots(packed: Floats, q: int) -> Floats:
     """Factor the posterior precisions I + W'W / noise, given their second terms (overwritten)."""
     packed[stacks.packed_positions(q).diagonal()] += 1
-    return stacks.inverse_roots(packed, q, smallest_pivot=1.0)
+    return stacks.inverse_roots(packed, q)
 
 
 def posteriors(model: FactorModel, X: Floats) -> Iterator[Posterior]:
@@ -91,7 +91,7 @@ def log_densities(model: FactorModel, X: Floats) -> Floats:
     parts = []
     for rows, means, roots in posteriors(model, X):
         # From the residuals, not by Woodbury's identity, which cancels when the noise is small.
-        residuals = X[rows] - model.mean
+        residuals: Floats = X[rows] - model.mean
         residuals -= means.T @ model.factors
         observed = residuals == residuals
         residuals = residuals if observed.all() else zero_gaps(residuals, observed)

@@ -1,6 +1,7 @@
 """Probabilistic PCA as a scikit-learn transformer."""
 
 import warnings
+from math import isqrt
 from numbers import Integral, Real
 from typing import Self
 
@@ -13,6 +14,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.gp.resources import blas_threads_for
 from skgenenet.latent import em
 from skgenenet.latent.dimension import Choice, choose, given_count
 from skgenenet.latent.factor_model import (
@@ -24,6 +26,7 @@ from skgenenet.latent.factor_model import (
 from skgenenet.latent.rotation import signs, varimax
 from skgenenet.latent.spectrum import Axes, Scatter
 from skgenenet.latent.tables import Table, read_codes, read_table, weighted_mean
+from skgenenet.latent.trials import choose_with_gaps
 
 OPTIONS = {
     "solver": ("auto", "eigen", "em"),
@@ -51,7 +54,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         Give each variable the same say in the rotation, whatever its communality.
     solver : "auto", "eigen" or "em", default="auto"
         "eigen" is the closed form, for complete data. "auto" uses it where it can, with Lanczos
-        iteration for a few components of over 700 rows and columns, and EM if there are gaps.
+        iteration for a few components of a large table, and EM if there are gaps.
     max_iter : int, default=1000
         The most EM steps.
     tol : float, default=1e-6
@@ -94,7 +97,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     >>> X[0, 2] = float("nan")  # It was 1.4.
     >>> ppca = ProbabilisticPCA(n_components=2).fit(X)
     >>> print(ppca.impute(X)[0].round(1))
-    [5.1 3.5 1.5 0.2]
+    [5.1 3.5 1.6 0.2]
     """
 
     def __init__(
@@ -133,10 +136,13 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self._check_parameters()
         table = read_table(self, X, reset=True, gaps=True)
         count = given_count(self.n_components, *table.values.shape)
-        scatter = Scatter(table.values)
-        if self.solver != "em" and np.isfinite(scatter.mean).all():
-            self._fit_closed_form(scatter, count, table.values.shape)
-        else:
+        with blas_threads_for(isqrt(table.values.size)):
+            scatter = Scatter(table.values)
+            if self.solver != "em" and np.isfinite(scatter.mean).all():
+                self._fit_closed_form(scatter, count, table.values.shape)
+                return self
+        # EM takes a few rows at a time, so only its width counts.
+        with blas_threads_for(self.n_features_in_):
             self._fit_em(table, count)
         return self
 
@@ -289,9 +295,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         if self.solver == "eigen":
             raise ValueError("X holds NaN or infinity. For gaps, use solver='auto' or 'em'.")
         data = em.Observed(table.values, table.column_names())
-        choice = (
-            Choice(count) if count else em.choose_with_gaps(table.values, data, self.n_components)
-        )
+        choice = Choice(count) if count else choose_with_gaps(table.values, data, self.n_components)
         fit = em.maximise(data, em.start(data, choice.n_components), self.max_iter, self.tol)
         if not fit.converged:
             warnings.warn(

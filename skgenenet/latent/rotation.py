@@ -5,7 +5,7 @@ import numpy as np
 from skgenenet.arrays import Floats, Ints
 
 MAX_SWEEPS = 200
-ANGLE_TOL = 1e-7
+ANGLE_TOL = 1e-6
 
 
 def signs(rows: Floats) -> Floats:

@@ -12,9 +12,9 @@ from skgenenet.arrays import Floats
 RESOLUTION = 1e-14
 MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e200
 
-# Past this many rows and columns, a few axes are found sooner by iteration.
-DENSE_SIZE = 700
-KRYLOV_STEPS = 8
+# Tables this small, or this narrow and ten times as long, are always solved exactly.
+DENSE_SIZE, DENSE_WIDTH = 500, 1000
+KRYLOV_STEPS = 7
 KRYLOV_EXTRA = 6
 
 
@@ -49,9 +49,7 @@ class Scatter:
 
     def axes(self, count: int, *, exact: bool = False) -> Axes:
         """Return the leading axes; by iteration for a large table, unless `exact`."""
-        size = min(self._X.shape)
-        large = size > max(DENSE_SIZE, 4 * KRYLOV_STEPS * (count + KRYLOV_EXTRA))
-        if large and not exact and "_gram" not in vars(self):
+        if not exact and "_gram" not in vars(self) and _iteration_pays(self._X.shape, count):
             return self._krylov_axes(count)
         axes = leading_axes(self._gram, count)
         if self._tall:
@@ -86,7 +84,7 @@ class Scatter:
         with np.errstate(over="ignore", invalid="ignore"):
             total = check_variance(flat @ flat / n - self._offset @ self._offset, self.mean)
         # A fixed start: the result must not change from run to run.
-        scores = np.random.default_rng(0).standard_normal((count + KRYLOV_EXTRA, n))
+        scores: Floats = np.random.default_rng(0).standard_normal((count + KRYLOV_EXTRA, n))
         basis, all_scores, before = np.empty((0, d)), np.empty((0, n)), np.zeros(count)
         for _ in range(KRYLOV_STEPS):
             block = _orthonormal_to(basis, self._transpose_times(scores))
@@ -119,6 +117,16 @@ def check_variance(total: float, mean: Floats) -> float:
     if total < MIN_VARIANCE or np.sqrt(total) < RESOLUTION * np.abs(mean).max():
         raise ValueError("X does not vary: every column is constant, or varies too little to tell.")
     return float(total)
+
+
+def _iteration_pays(shape: tuple[int, ...], count: int) -> bool:
+    """Compare the solvers' costs per entry of the table; the constants are measured ratios."""
+    short, long = sorted(shape)
+    if long <= DENSE_SIZE or short <= min(DENSE_WIDTH, long / 10):
+        return False
+    if short <= 2 * KRYLOV_STEPS * (count + KRYLOV_EXTRA):
+        return False
+    return short * (1 + 12 * short / long) > 120 * (count + 10)
 
 
 def _orthonormal_to(basis: Floats, block: Floats) -> Floats:

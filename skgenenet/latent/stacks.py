@@ -13,6 +13,7 @@ from skgenenet.arrays import Floats, Ints
 
 CACHE_FLOATS = 2**18
 MIN_BLOCK = 128
+SMALLEST_PIVOT = 1e-14
 
 
 def blocks(length: int, size: int, width: int) -> Iterator[slice]:
@@ -46,18 +47,18 @@ def outer_products(vectors: Floats) -> Floats:
     return packed
 
 
-def inverse_roots(packed: Floats, size: int, smallest_pivot: Floats | float) -> Floats:
+def inverse_roots(packed: Floats, size: int) -> Floats:
     """Return the lower triangular R with R'R = A^-1 for each packed A, as (size, size, stack).
 
-    R is the inverse of the Cholesky factor, grown a row at a time. The caller knows a lower bound
-    on the pivots, which keeps rounding from making one negative.
+    R is the inverse of the Cholesky factor, grown a row at a time. Each A must be positive
+    definite; a pivot that is lost to rounding is raised to the size of that rounding.
     """
     roots = np.zeros((size, size, packed.shape[1]))
     for j in range(size):
         row, done = packed[_row(j)], roots[:j, :j]
         cholesky = np.einsum("abn,bn->an", done, row[:j])
         pivot = row[j] - np.einsum("an,an->n", cholesky, cholesky)
-        roots[j, j] = 1 / np.sqrt(np.maximum(pivot, smallest_pivot))
+        roots[j, j] = 1 / np.sqrt(np.maximum(np.abs(pivot), SMALLEST_PIVOT * row[j]))
         cholesky *= -roots[j, j]
         np.einsum("abn,an->bn", done, cholesky, out=roots[j, :j])
     return roots

@@ -42,12 +42,12 @@ class Table(NamedTuple):
 
 def read_table(reducer: BaseEstimator, X: Any, *, reset: bool, gaps: bool) -> Table:
     """Validate a reducer's data. With `gaps` and `reset`, finding infinities is left to the fit."""
-    frame, keys = None, []
+    frame, keyed = None, False
     if not reset:
         check_is_fitted(reducer)
     if isinstance(X, pd.DataFrame):
         _check_unique(X.columns)
-        X, keys = _keys_to_index(X)
+        X, keyed = _keys_to_index(X)
         _check_columns(X)
         frame = X
     values = validate_data(
@@ -64,7 +64,7 @@ def read_table(reducer: BaseEstimator, X: Any, *, reset: bool, gaps: bool) -> Ta
             f"X holds NaN, which {type(reducer).__name__} cannot use. Fill the gaps first, for "
             "example with ProbabilisticPCA().fit(X).impute(X)."
         )
-    return Table(values, frame, bool(keys))
+    return Table(values, frame, keyed)
 
 
 def read_codes(codes: Any, n_components: int) -> Floats:
@@ -89,8 +89,8 @@ def weighted_mean(scores: Floats, sample_weight: Any) -> float:
     return float(np.average(scores, weights=weights))
 
 
-def _keys_to_index(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
-    """Make series and time columns the index: they are no variables."""
+def _keys_to_index(frame: pd.DataFrame) -> tuple[pd.DataFrame, bool]:
+    """Make series and time columns the index, and say whether there were any."""
     in_index = [name for name in frame.index.names if _key_name(name)]
     taken = {_key_name(name) for name in in_index}
     # Beside an index that has the key, only the exact spelling counts: TIME may be a gene.
@@ -100,7 +100,7 @@ def _keys_to_index(frame: pd.DataFrame) -> tuple[pd.DataFrame, list[Any]]:
         if (key := _key_name(label)) and (key not in taken or label == key)
     ]
     if not keys:
-        return frame, keys
+        return frame, False
     given = {_key_name(label) for label in keys}
     kept = [frame.index.get_level_values(name) for name in in_index if _key_name(name) not in given]
-    return frame.set_index([*kept, *keys]), keys
+    return frame.set_index([*kept, *keys]), True
