@@ -1,0 +1,64 @@
+"""Sequences from a FASTA file."""
+
+import gzip
+import os
+import zlib
+from pathlib import Path
+
+import pandas as pd
+
+from skgenenet.io.source import FileFormatError, FilePath, _text_lines
+
+
+def read_fasta(path: FilePath) -> pd.Series:
+    """Read a FASTA file, gzipped if its name ends in ``.gz``.
+
+    Sequences may run over several lines. Blank lines, spaces and ``;`` comments are passed over;
+    the letters are kept as they are.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    Series of str
+        The sequences in the file's order, indexed by the first word of their headers.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is no FASTA file, or a name is missing or occurs twice.
+    """
+    file = os.fspath(path)
+    try:
+        sequences = _parse(_text_lines(Path(path).expanduser()))
+    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
+        raise FileFormatError(f"{file}: the file is damaged or cut short ({error}).") from None
+    except UnicodeDecodeError:
+        raise FileFormatError(f"{file}: this is not UTF-8 text.") from None
+    except ValueError as error:
+        raise FileFormatError(f"{file}: {error}.") from None
+    return pd.Series(sequences, name="sequence").rename_axis("gene")
+
+
+def _parse(lines: list[str]) -> dict[str, str]:
+    records: dict[str, list[str]] = {}
+    pieces = None
+    for number, line in enumerate(map(str.strip, lines), start=1):
+        if not line or line[0] == ";":
+            continue
+        if line[0] == ">":
+            if line == ">":
+                raise ValueError(f"the header on line {number} has no name")
+            name = line[1:].split(maxsplit=1)[0]
+            if name in records:
+                raise ValueError(f"the name {name!r} occurs a second time on line {number}")
+            pieces = records[name] = []
+        elif pieces is None:
+            raise ValueError(f"line {number} should be a FASTA header, which starts with '>'")
+        else:
+            pieces.append(line)
+    if not records:
+        raise ValueError("it holds no sequence")
+    return {name: "".join("".join(pieces).split()) for name, pieces in records.items()}
