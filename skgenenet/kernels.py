@@ -77,7 +77,7 @@ class _ParametersKernel(Kernel):
         K.flat[:: len(K) + 1] += p.noise
         if not eval_gradient:
             return K
-        parts = [np.empty((*K.shape, 0))]
+        parts: list[Floats] = [np.empty((*K.shape, 0))]
         for spec in self.hyperparameters:
             if not spec.fixed:
                 part = _log_derivatives(p, spec.name, rows)

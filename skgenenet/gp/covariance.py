@@ -55,14 +55,18 @@ class Parameters(NamedTuple):
 
     def linear_part(self, X: Floats, Y: Floats) -> Floats:
         """Return the linear term between the rows of X and of Y."""
-        return ((X - self.centre) * self.linear) @ (Y - self.centre).T
+        used = self.linear.nonzero()[0]
+        centre = self.centre[used]
+        return ((X[:, used] - centre) * self.linear[used]) @ (Y[:, used] - centre).T
 
     def nonlinear_part(self, X: Floats, Y: Floats) -> Floats:
         """Return the squared-exponential term between the rows of X and of Y."""
         if self.amplitude == 0:
             return np.zeros((len(X), len(Y)))
+        used = self.nonlinear.nonzero()[0]
+        X, Y = X[:, used], Y[:, used]
         # Distances come from a product, which keeps its digits only near the origin.
-        origin, root = Y.mean(axis=0), np.sqrt(self.nonlinear)
+        origin, root = Y.mean(axis=0), np.sqrt(self.nonlinear[used])
         left, _ = exponent_factors((X - origin) * root)
         _, right = exponent_factors((Y - origin) * root)
         E = correlate(left, right)

@@ -16,7 +16,7 @@ from sklearn.gaussian_process.kernels import (
 
 from skgenenet.arrays import Floats, Seed
 from skgenenet.gp.covariance import AMPLITUDE, NOISE
-from skgenenet.gp.fitting import MAX_ITER, RESTART_SPREAD, TOL, Fit
+from skgenenet.gp.fitting import MAX_ITER, TOL, Fit, scatter
 from skgenenet.gp.optimise import Climber
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior, log_density
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
@@ -108,7 +108,11 @@ def fit_kernel(
             ours.length_scale = np.full(np.shape(ours.length_scale), distance)[()]
             scales = spread if np.size(theirs.length_scale) > 1 else np.exp(np.log(spread).mean())
             theirs.length_scale = theirs.length_scale / scales
-    starts = [given] if given == suited else [suited, given]
+            if _has_default_bounds(ours):
+                low, high = ours.length_scale_bounds
+                widened = min(low, low * distance), max(high, high * distance)
+                ours.length_scale_bounds = theirs.length_scale_bounds = widened
+    starts = [given] if np.allclose(given.theta, suited.theta) else [suited, given]
     defaults = make_prior(prior, 1)
     models = [_with_scale_and_noise(start, inputs, data.scale**2, defaults) for start in starts]
     model, density = models[0]
@@ -118,8 +122,7 @@ def fit_kernel(
             known = row_noise + 1e-10 * data.scale**2
             likelihood = KernelLikelihood(model, inputs, data.y * data.scale, known)
             values = [np.exp(each.theta) for each, _ in models]
-            rng = np.random.default_rng(random_state)
-            values += list(values[0] * rng.lognormal(0, RESTART_SPREAD, (n_restarts, model.n_dims)))
+            values += scatter(values[0], n_restarts, random_state)
             best, n_iter = _best_climb(likelihood, density, values, optimizer, max_iter, tol)
             model.theta = np.log(best)
         else:
@@ -200,8 +203,12 @@ def _has_free_distance(part: Kernel) -> bool:
     return isinstance(part, RBF | RationalQuadratic) and not part.hyperparameter_length_scale.fixed
 
 
+def _has_default_bounds(part: Kernel) -> bool:
+    return np.array_equal(part.length_scale_bounds, RBF().length_scale_bounds)
+
+
 def _is_rescalable(part: Kernel) -> bool:
     """Whether the kernel says nothing in the inputs' units that must be kept."""
     if isinstance(part, RBF):
-        return np.array_equal(part.length_scale_bounds, RBF().length_scale_bounds)
+        return _has_default_bounds(part)
     return isinstance(part, ConstantKernel | WhiteKernel)

@@ -14,15 +14,14 @@ from skgenenet.gp.priors import Prior, PriorSpec, make_prior
 from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.scaling import standardise
 from skgenenet.gp.screening import screen
-from skgenenet.gp.selection import ROUGH, Search
+from skgenenet.gp.selection import MANY_ROWS, ROUGH, Search
 
 MAX_ITER = 500
 TOL = 1e-2
 # Without pruning, every Newton step factors a matrix with two rows for each input.
 MAX_UNPRUNED_INPUTS = 2000
-RESTART_SPREAD = 1.5
 
-_SUBSET_ROWS = 250
+_RESTART_SPREAD = 1.5
 _MOST_STARTING_INPUTS = 100
 _JITTER = 1e-10
 
@@ -73,7 +72,7 @@ def fit_posterior(
     Fit
     """
     data = standardise(X, y)
-    Z, d = data.X[:, data.varies], int(data.varies.sum())
+    Z, d = data.X if data.varies.all() else data.X[:, data.varies], int(data.varies.sum())
     if d > MAX_UNPRUNED_INPUTS and not prune:
         raise ValueError(f"prune=False takes at most {MAX_UNPRUNED_INPUTS} inputs, not {d}.")
     kept = np.concatenate([[True] * 3, data.varies, data.varies])
@@ -88,10 +87,8 @@ def fit_posterior(
         starts = [] if start is None else [_complete(start.pack()[kept] / units, density, prune)]
         if start is None or not warm:
             starts.append(_cold_start(Z, data.y, known, density, prune, max_iter))
-        rng = np.random.default_rng(random_state) if n_restarts else None
-        if rng is not None:
-            around = _first_guess(Z, data.y, density, prune)
-            starts += list(around * rng.lognormal(0, RESTART_SPREAD, (n_restarts, len(around))))
+        if n_restarts:
+            starts += scatter(_first_guess(Z, data.y, density, prune), n_restarts, random_state)
         likelihood = Likelihood(Z, data.y, known)
         runs = [_search(Search(likelihood, density, max_iter, prune), each) for each in starts]
         search, point = max(runs, key=lambda run: run[0].merit(run[1]))
@@ -111,6 +108,12 @@ def default_parameters(X: Floats, y: Floats) -> Parameters:
     values = np.exp(make_prior("auto", X.shape[1]).mean) * data.units
     split(values)[:, ~data.varies] = 0
     return Parameters.unpack(values, data.centre)
+
+
+def scatter(values: Floats, n_restarts: int, random_state: Seed) -> list[Floats]:
+    """Return random starts about these parameters."""
+    rng = np.random.default_rng(random_state)
+    return list(values * rng.lognormal(0, _RESTART_SPREAD, (n_restarts, len(values))))
 
 
 def _search(search: Search, start: Floats) -> tuple[Search, Point | None]:
@@ -175,10 +178,10 @@ def _cold_start(
     X: Floats, y: Floats, row_noise: Floats, prior: Prior, prune: bool, max_iter: int
 ) -> Floats:
     """Return a first guess, refined on a third of the rows if they are many."""
-    if len(y) < 2 * _SUBSET_ROWS:
+    if len(y) < MANY_ROWS:
         return _first_guess(X, y, prior, prune)
     # Even steps through the sorted targets: the same rows in any order, and the whole range.
-    steps = np.linspace(0, len(y) - 1, max(_SUBSET_ROWS, len(y) // 3)).astype(int)
+    steps = np.linspace(0, len(y) - 1, max(MANY_ROWS // 2, len(y) // 3)).astype(int)
     rows = np.lexsort((X.sum(axis=1), y))[steps]
     X, y, row_noise = X[rows], y[rows], row_noise[rows]
     start = _cold_start(X, y, row_noise, prior, prune, max_iter)

@@ -17,8 +17,9 @@ from skgenenet.arrays import Bools, Floats
 # Measurement noise makes successive errors dependent, so a row counts as half an observation.
 _TEMPERATURE = 2.0
 _MOST_SETS = 25
-# Sets this far below the best in log probability are left out.
-_WINDOW = 4.0
+# Sets are left out that lie this far below the best in log probability, with one input's prior on
+# top: the way from an input to its rival leads through the set that has both.
+_WINDOW = 3.0
 # Only this many inputs are tried against any set but the best so far.
 _SHORTLIST = 16
 _NOISE_STEP = 2.0
@@ -75,9 +76,10 @@ def inclusion_probabilities(hypotheses: Sequence[Hypothesis], y: Floats, prior: 
         score(kind, hypothesis.start & (prior > 0), hypothesis.noise)
     score(0, np.zeros(len(prior), dtype=bool), hypotheses[0].noise)
 
+    window = _WINDOW - odds[candidates].min()
     best, shortlist, n_sets = -np.inf, candidates, 0
     total, weight = np.zeros((2, len(prior)))
-    while queue and n_sets < _MOST_SETS and -queue[0][0] > best - _WINDOW:
+    while queue and n_sets < _MOST_SETS and -queue[0][0] > best - window:
         depth, kind, mask, noise = heapq.heappop(queue)
         height, used = -depth, np.frombuffer(mask, dtype=bool)
         tried = candidates if height > best else shortlist

@@ -41,7 +41,7 @@ class Likelihood:
         linear, nonlinear = split(used)
         self._F = _with_ones(self.X[:, linear])
         self._G = _with_ones(self.X[:, nonlinear])
-        self._Z = self._G[:, 1:]
+        self._Z = np.ascontiguousarray(self._G[:, 1:])
         self._Z2 = self._Z**2
         self._reported = np.concatenate([used[:3], used[3:][used[3:]]])
 
@@ -65,8 +65,9 @@ class Likelihood:
         self._diagonal += values[NOISE] + self.row_noise
         if lapack.dpotrf(K, lower=1, clean=0, overwrite_a=1)[1]:
             return -np.inf
-        self.gamma: Floats = lapack.dpotrs(K, self.y, lower=1)[0]
-        return log_density(K, self.y @ self.gamma)
+        whitened = blas.dtrsv(K, self.y, lower=1)
+        self.gamma: Floats = blas.dtrsv(K, whitened, lower=1, trans=1)
+        return log_density(K, whitened @ whitened)
 
     def gradient(self) -> Floats:
         """Return the gradient, whose entries are -tr(W dK) / 2 with W = inv(K) - gamma gamma'."""
@@ -118,4 +119,4 @@ def _with_ones(columns: Floats) -> Floats:
 
 def _quadratic_forms(lower: Floats, columns: Floats) -> Floats:
     """Return x' tril(lower) x for each column x."""
-    return np.vecdot(columns, blas.dtrmm(1.0, lower, columns, lower=1), axis=0)
+    return np.vecdot(columns.T, blas.dtrmm(1.0, lower, columns, lower=1).T)

@@ -15,7 +15,10 @@ _LONGEST_STEP = 2.5
 _SHORTEST_FRACTION = 0.01
 # A climb gives up on a height that is this many times further than its next step promises.
 _PATIENCE = 10
+# The share of the slope that is added to the curvature.
 _DAMPING = 0.4
+# One step may lower the curvature along it to this share.
+_FLATTEST = 0.2
 
 
 class Differentiable(Protocol):
@@ -66,12 +69,13 @@ class Climber:
         values = self.prior.clip(values)
         if not np.isfinite(height := self.height(values)):
             return None
-        fraction = 1.0
+        fraction, last = 1.0, None
         while True:
             point = Point(values, height, *self.likelihood.derivatives())
             theta = np.log(values[used])
             slope, factor = _local_model(point, theta, prior)
-            step = lapack.dpotrs(factor, slope, lower=1)[0]
+            step = _newton_step(slope, factor, last and (theta - last[0], last[1] - slope))
+            last = theta, slope
             promise = 0.5 * slope @ step
             if height + _PATIENCE * promise < target:
                 return None
@@ -120,6 +124,26 @@ class Climber:
         result = minimize(loss, start, jac=True, method=OPTIMIZERS[optimizer], options=options)
         self.n_iter += result.nit
         return _values(place(result.x), used) if result.fun < 0 else point.values
+
+
+def _newton_step(slope: Floats, factor: Floats, secant: tuple[Floats, Floats] | None) -> Floats:
+    """Solve for the step, with one BFGS update from the last move and the fall in slope over it.
+
+    The information overstates the curvature along a ridge, where plain steps would crawl.
+    """
+    if secant is not None and secant[0].any():
+        move, fall = secant
+        pushed = blas.dtrmv(factor, move, lower=1, trans=1)
+        # Powell's damping keeps the curvature positive.
+        modelled, seen = pushed @ pushed, move @ fall
+        if seen < _FLATTEST * modelled:
+            share = (1 - _FLATTEST) * modelled / (modelled - seen)
+            fall = share * fall + (1 - share) * blas.dtrmv(factor, pushed, lower=1)
+            seen = _FLATTEST * modelled
+        along = move @ slope / seen
+        step = lapack.dpotrs(factor, slope - along * fall, lower=1)[0]
+        return step + (along - fall @ step / seen) * move
+    return lapack.dpotrs(factor, slope, lower=1)[0]
 
 
 def _values(theta: Floats, used: Bools) -> Floats:

@@ -81,7 +81,7 @@ class Posterior:
     @property
     def log_likelihood(self) -> float:
         """The log marginal likelihood of y."""
-        return log_density(self.factor, (self.y - self.mean) @ self.gamma)
+        return log_density(self.factor, float((self.y - self.mean) @ self.gamma))
 
     def predict(self, X: Floats) -> Floats:
         """Return the posterior mean of y at the rows of X."""

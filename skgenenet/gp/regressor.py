@@ -88,7 +88,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         tol: float = TOL,
         random_state: Seed = None,
     ) -> None:
-        self.kernel = kernel
+        self.kernel: Any = kernel
         self.prior = prior
         self.optimizer = optimizer
         self.n_restarts = n_restarts
@@ -112,6 +112,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         self
         """
         self._check_arguments()
+        _refuse_masks(X, y)
         rows, targets = validate_data(
             self, X, y, dtype=np.float64, order="C", copy=True, multi_output=True, y_numeric=True
         )
@@ -327,7 +328,8 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
                 fixed = default_parameters(X, y) if kernel is None else kernel.parameters(d)
             return Fit(Posterior(fixed, X, y, row_noise), 0, True)
         shared = ("prior", "optimizer", "n_restarts", "max_iter", "tol", "random_state")
-        options = {name: getattr(self, name) for name in shared} | {"row_noise": row_noise}
+        options = {name: getattr(self, name) for name in shared}
+        options["row_noise"] = row_noise
         if self._is_custom:
             return fit_kernel(X, y, kernel, **options)
         if kernel is not None:
@@ -342,6 +344,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
 
     def _read_rows(self, X: ArrayLike) -> Floats:
         check_is_fitted(self)
+        _refuse_masks(X)
         return validate_data(self, X, dtype=np.float64, reset=False)
 
     def _parameter(self, name: str) -> Floats:
@@ -355,6 +358,12 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
 def _by_output(results: list[Any], axis: int = -1) -> Any:
     """Return a single output's result as it is, and stack those of several."""
     return results[0] if len(results) == 1 else np.stack(results, axis=axis)
+
+
+def _refuse_masks(*arrays: ArrayLike) -> None:
+    """Raise an error for masked entries, whose hidden values validation would let through."""
+    if any(np.ma.isMaskedArray(array) and np.ma.is_masked(array) for array in arrays):
+        raise ValueError("The data have masked entries. Drop those rows, or impute them.")
 
 
 def _read_noise(noise_variance: ArrayLike | None, shape: tuple[int, ...]) -> Floats:

@@ -60,8 +60,9 @@ def standardise_columns(X: Floats, name: str) -> tuple[Floats, Floats, Floats, B
             f"{_WIDEST_SPREAD:g}, where its variances would overflow. Rescale it."
         )
     Z = X - low
+    Z[:, ~varies] = 0
     offset = Z.mean(axis=0)
     Z -= offset
-    spread = np.where(varies, np.sqrt(np.vecdot(Z, Z * varies, axis=0) / len(Z)), 1.0)
-    Z *= varies / spread
+    spread = np.where(varies, np.sqrt(np.vecdot(Z.T, Z.T) / len(Z)), 1.0)
+    Z /= spread
     return Z, low + offset, spread, varies

@@ -34,18 +34,17 @@ def screen(X: Floats, residuals: Floats) -> tuple[Floats, Floats]:
         return relevances, np.zeros(d)
     r = r.clip(-limit, limit)  # A few outliers would pass for structure.
     r /= np.sqrt(r @ r)
-    # Ties must not be ranked in the order of the rows, which may have structure of its own.
-    shuffled = np.argsort(np.arange(n) * _GOLDEN_RATIO % 1)
-    order = shuffled[X[shuffled].argsort(axis=0, kind="stable")]
     counts = np.arange(1, min(n // 3, _MOST_WAVES) + 1)
     waves = np.sqrt(2) * np.cos(np.pi / n * np.outer(np.arange(n) + 0.5, counts))
-    by_band = _log_ratio(((r[order].T @ waves) ** 2).cumsum(axis=1), counts)
+    blocks = [X[:, first : first + _MOST_PAIRED] for first in range(0, d, _MOST_PAIRED)]
+    projections = np.concatenate([r[_order(block)].T @ waves for block in blocks])
+    by_band = _log_ratio((projections**2).cumsum(axis=1), counts)
     evidence = by_band.max(axis=1)
     found = evidence > np.log(d) + 5
     relevances[found] = _relevance(counts[by_band.argmax(axis=1)[found]])
 
     paired = np.argsort(-evidence, kind="stable")[:_MOST_PAIRED]
-    by_band = _pair_evidence(waves[:, :_PAIR_WAVES], order[:, paired].argsort(axis=0), r)
+    by_band = _pair_evidence(waves[:, :_PAIR_WAVES], _order(X[:, paired]).argsort(axis=0), r)
     if by_band.max() > 2 * np.log(len(paired)) + 2.5:
         band, first, second = np.unravel_index(by_band.argmax(), by_band.shape)
         pair = paired[[first, second]]
@@ -53,18 +52,26 @@ def screen(X: Floats, residuals: Floats) -> tuple[Floats, Floats]:
     return relevances, evidence
 
 
+def _order(X: Floats) -> Ints:
+    """Sort each column's rows. Ties are scattered, as the rows' own order may have structure."""
+    scattered = np.argsort(np.arange(len(X)) * _GOLDEN_RATIO % 1)
+    return scattered[X[scattered].argsort(axis=0, kind="stable")]
+
+
 def _pair_evidence(waves: Floats, ranks: Ints, r: Floats) -> Floats:
     """Return the (band, input, input) log likelihood ratios for the interactions of two inputs."""
     features = waves.T.astype(np.float32)[:, ranks]
-    weighted = (features * r[:, None].astype(np.float32)).mT[:, None]
-    power = np.square(weighted @ features)
-    power /= np.square(weighted) @ np.square(features) + np.float32(1e-12)
-    bands = np.arange(1, waves.shape[1] + 1)
-    totals = np.stack([power[:band, :band].sum(axis=(0, 1)) for band in bands])
+    squares, weights = features**2, r.astype(np.float32)
+    totals = np.zeros((len(features), ranks.shape[1], ranks.shape[1]), dtype=np.float32)
+    for wave, feature in enumerate(features):
+        weighted = feature.T * weights
+        power = (weighted @ features) ** 2 / (weighted**2 @ squares + 1e-12)
+        totals[wave:] += power.cumsum(axis=0)[wave:]
+    bands = np.arange(1, len(features) + 1, dtype=np.float32)
     return _log_ratio(np.triu(totals, 1), bands[:, None, None] ** 2)
 
 
-def _log_ratio(total: Floats, count: Ints) -> Floats:
+def _log_ratio(total: Floats, count: Ints | Floats) -> Floats:
     """Return the log likelihood ratio for a variance above 1, from sums of squares."""
     ratio = np.maximum(total / count, 1.0)
     return 0.5 * count * (ratio - 1 - np.log(ratio))

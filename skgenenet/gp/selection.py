@@ -6,7 +6,7 @@ charge for each input and each relevance in use.
 """
 
 from collections.abc import Iterator
-from itertools import takewhile
+from itertools import product, takewhile
 
 import numpy as np
 
@@ -30,11 +30,16 @@ _MARGIN = 3.0
 _WEAK_LOSS = 0.5
 # A relevance is revived if its estimated gain is this share of its charge.
 _REVIVAL_SHARE = 0.5
-# The most height for each row that an escape may lose at its start.
-_ESCAPE_LOSS = 0.1
+# The most height for each row that an escape or a swap may lose at its start.
+_JUMP_LOSS = 0.1
 # A relevance that changes no digit of K, but has derivatives.
 _TRACE = 1e-30
-_MOST_REVIVED = 10
+# The most inputs that one jump tries.
+_MOST_TRIED = 10
+_FEW_ROWS = 40
+_LOUD_NOISE = 0.05
+# With this many rows, the costlier jumps are left to a subset of them.
+MANY_ROWS = 500
 
 
 class Search(Climber):
@@ -68,7 +73,10 @@ class Search(Climber):
     def improve(self, point: Point) -> Point:
         """Prune, then jump for as long as a jump leads to a better place."""
         point = self._prune(point)
-        jumps = [self._revive, self._escape, self._straighten] if self.prunes else [self._escape]
+        n = len(self.likelihood.y)
+        jumps = [self._escape] + [self._roughen] * (n < _FEW_ROWS) + [self._swap] * (n < MANY_ROWS)
+        if self.prunes:
+            jumps = [self._revive, *jumps, self._straighten]
         while not self.exhausted:
             for jump in jumps:
                 if (start := jump(point)) is None:
@@ -127,7 +135,7 @@ class Search(Climber):
         """Yield the parameters without one relevance or input, unless it is clearly needed."""
         values, charge = point.values, self.charge(point.values)
         losses = self._losses(point)
-        for j in np.flatnonzero(split(values * self.free).any(axis=0)):
+        for j in np.flatnonzero(split(values * self.free).any(axis=0)).tolist():
             linear, nonlinear = 3 + j, 3 + self.n_inputs + j
             for dropped in ([linear], [nonlinear], [linear, nonlinear]):
                 trial = self._without(values, dropped)
@@ -144,7 +152,7 @@ class Search(Climber):
         """Estimate the log likelihood lost without each relevance; infinite if it cannot go."""
         used = point.values > 0
         slope, information = np.zeros((2, len(used)))
-        slope[used], information[used] = point.gradient, np.vecdot(point.root, point.root, axis=0)
+        slope[used], information[used] = point.gradient, np.vecdot(point.root.T, point.root.T)
         losses = slope + information
         # A linear relevance changes K by rank one, so its loss is exact.
         g, h = split(slope)[0], split(information)[0]
@@ -170,10 +178,10 @@ class Search(Climber):
             gradient, root = self.likelihood.derivatives()
             new = probe[probe > 0] == _TRACE
             slope = np.maximum(gradient[new], 0)
-            step = slope / (np.vecdot(root, root, axis=0)[new] + 1e-300)
+            step = slope / (np.vecdot(root.T, root.T)[new] + 1e-300)
             gains[probed], sizes[probed] = 0.5 * slope * step, _TRACE * step
         values, charge = point.values.copy(), self.charge(point.values)
-        for place in np.argsort(-gains)[:_MOST_REVIVED]:
+        for place in np.argsort(-gains)[:_MOST_TRIED]:
             trial = point.values.copy()
             trial[place] = 1.0
             # Seen from 0, a parabola understates both the gain and the best size.
@@ -194,8 +202,40 @@ class Search(Climber):
         values[AMPLITUDE] = min(max(values[AMPLITUDE], values[NOISE]), 1.0) or 1.0
         values[NOISE] /= 2
         # Where the structure is real, even this rough guess fits nearly as well.
-        least = point.height - _MARGIN - _ESCAPE_LOSS * len(self.likelihood.y)
+        least = point.height - _MARGIN - _JUMP_LOSS * len(self.likelihood.y)
         return values if self.height(self.prior.clip(values)) > least else None
+
+    def _roughen(self, point: Point) -> Floats | None:
+        """Try the noise as a wiggly function of each input, where rows are too few to screen."""
+        if point.values[NOISE] < _LOUD_NOISE or not self.free[NOISE]:
+            return None
+        best, height = None, point.height - _MARGIN
+        inputs = np.flatnonzero(split(self.free)[1])
+        for j, relevance in product(inputs if len(inputs) <= _MOST_TRIED else [], (2.0, 15.0)):
+            trial = point.values.copy()
+            trial[AMPLITUDE] = min(trial[AMPLITUDE] + trial[NOISE], 1.0)
+            trial[NOISE] /= 10
+            split(trial)[1, j] += relevance
+            if (other := self.height(trial := self.prior.clip(trial))) > height:
+                best, height = trial, other
+        return best
+
+    def _swap(self, point: Point) -> Floats | None:
+        """Exchange a short and a long length scale: dependent inputs can take each other's role."""
+        n, nonlinear = len(self.likelihood.y), split(point.values * self.free)[1]
+        order = np.argsort(-nonlinear)[: min(np.count_nonzero(nonlinear), _MOST_TRIED)]
+        best, lowest_rate = None, np.inf
+        for i in order[:3]:
+            for j in order[nonlinear[i] > 3 * nonlinear[order] + 0.01]:
+                trial = point.values.copy()
+                split(trial)[1, [i, j]] = nonlinear[[j, i]]
+                loss = point.height - self.height(trial)
+                # Two long length scales swap at no loss, and to no end.
+                if loss < _JUMP_LOSS * n and (rate := loss / nonlinear[i]) < lowest_rate:
+                    best, lowest_rate = trial, rate
+                if loss > n:  # No other input can stand in for this one.
+                    break
+        return best
 
     def _straighten(self, point: Point) -> Floats | None:
         """Replace the whole nonlinear part by linear terms, if least squares says it could pay."""

@@ -117,11 +117,11 @@ def _hypotheses(
         return [Hypothesis(masked, noise, np.bincount(group, data.varies) > 0, 0.0)]
 
     def restricted(values: Floats, parents: Bools) -> Floats:
-        rows = data.X[:, parents[group]]
-        kept = np.concatenate([values[:3], split(values)[:, parents[group]].ravel()])
-        return Parameters.unpack(kept, np.zeros(rows.shape[1])).between(rows, rows)
+        values = values.copy()
+        split(values)[:] *= parents[group]
+        return Parameters.unpack(values, np.zeros(len(group))).between(data.X, data.X)
 
-    lower, upper = gp.kernel_.chosen_bounds(len(group))
+    lower, upper = (gp.kernel or _TYPICAL).chosen_bounds(len(group))
     typical = _TYPICAL.parameters(len(group)).pack()
     split(typical)[:] /= np.bincount(group)[group]
     typical = np.fmin(np.fmax(typical, lower / data.units), upper / data.units)
@@ -131,6 +131,11 @@ def _hypotheses(
     # A newcomer's effect is small beside what the fit leaves unexplained.
     newcomer = split(typical) * min(1.0, noise / _TYPICAL.noise)
     newcomer[1] /= max(1.0, fitted[AMPLITUDE] / _TYPICAL.amplitude)
+    # But one that resembles a used input must be able to take its place.
+    incumbents = np.flatnonzero(split(fitted).any(axis=0))
+    resemblance = (data.X.T @ data.X[:, incumbents] / len(X)) ** 4
+    inherited = (split(fitted)[:, None, incumbents] * resemblance).max(axis=2, initial=0.0)
+    newcomer = newcomer * np.maximum(1 - resemblance.max(axis=1, initial=0.0), 0.0) + inherited
     split(fitted)[:, ~used[group]] = newcomer[:, ~used[group]]
     return [
         Hypothesis(partial(restricted, typical), _TYPICAL.noise, used, 0.0),
