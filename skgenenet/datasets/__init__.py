@@ -1,6 +1,7 @@
 """Simulated expression time series whose true network is known."""
 
 from skgenenet.datasets.circuits import make_circadian_clock, make_gene_network
+from skgenenet.datasets.hidden import make_hidden_regulator
 from skgenenet.datasets.simulation import Simulation
 from skgenenet.datasets.three_variables import make_three_variables, three_variable_map
 
@@ -8,6 +9,7 @@ __all__ = [
     "Simulation",
     "make_circadian_clock",
     "make_gene_network",
+    "make_hidden_regulator",
     "make_three_variables",
     "three_variable_map",
 ]

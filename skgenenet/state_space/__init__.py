@@ -1,0 +1,1 @@
+"""A state-space model with hidden variables and Gaussian process dynamics."""

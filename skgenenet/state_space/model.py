@@ -1,0 +1,397 @@
+"""The Gaussian process state-space model."""
+
+import warnings
+from collections.abc import Hashable, Sequence
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
+from sklearn.exceptions import ConvergenceWarning
+from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skgenenet.arrays import Floats, Ints, Seed
+from skgenenet.forecast import Forecast, forecast_each_series
+from skgenenet.gp.resources import blas_threads_for
+from skgenenet.gp.rollout import roll
+from skgenenet.latent.tables import weighted_mean
+from skgenenet.series import TimeCourses, read_courses
+from skgenenet.state_space.filtering import (
+    Filtered,
+    condition,
+    log_densities,
+    measure,
+    run_filter,
+    run_smoother,
+)
+from skgenenet.state_space.grid import Grid, find_step, lay_out
+from skgenenet.state_space.rotation import hidden_readout
+from skgenenet.state_space.selection import learn
+
+MAX_VARIABLES = 40
+MAX_INDUCING = 100
+
+
+class _Pass(NamedTuple):
+    """Standardised data, their grid, their points on it, and the filter's result."""
+
+    courses: TimeCourses
+    grid: Grid
+    at: Ints
+    filtered: Filtered
+
+    @property
+    def rows(self) -> Ints:
+        """Where each row of the user's table lies on the grid."""
+        return self.at[self.courses.point]
+
+
+class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
+    """Genes and hidden variables under Gaussian process dynamics, measured with noise.
+
+    Each gene and hidden variable is, one step later, a linear + squared-exponential GP of all of
+    them and the inputs, plus noise. Values may be missing, and there may be several series.
+
+    Parameters
+    ----------
+    n_hidden : int, default=1
+        The number of hidden variables. `score` can choose it.
+    inputs : list of column labels, optional
+        The columns that are external inputs; positions for an array.
+    n_inducing : int, default=20
+        The points through which each nonlinear part passes. With 0 the model is linear.
+    n_restarts : int, default=3
+        The number of starts beyond the first.
+    max_iter : int, default=100
+        The most rounds of learning from one start.
+    tol : float, default=0.005
+        A start ends when six rounds raise the log density per value by less than this.
+    random_state : int, Generator or None
+        Seeds the starts that follow the fixed ones. The default four are all fixed.
+
+    Attributes
+    ----------
+    step_ : float
+        The time that one step spans. Gaps between measurements are multiples of it.
+    process_noise_, measurement_noise_ : Series
+        For each gene, the variance added at each step, and that of a measurement.
+    drift_ : Series
+        The variance per step of each gene's baseline; 0 unless the data show drift.
+    n_iter_ : int
+        The rounds that the chosen start took.
+    n_features_in_ : int
+    feature_names_in_ : ndarray of str
+
+    Examples
+    --------
+    >>> from skgenenet import GPStateSpaceModel
+    >>> from skgenenet.datasets import make_hidden_regulator
+    >>> data = make_hidden_regulator(random_state=0).expression.drop(columns="R")
+    >>> GPStateSpaceModel(n_hidden=1, n_restarts=0).fit_transform(data).shape
+    (240, 1)
+    """
+
+    def __init__(
+        self,
+        n_hidden: int = 1,
+        *,
+        inputs: Sequence[Hashable] | str | None = None,
+        n_inducing: int = 20,
+        n_restarts: int = 3,
+        max_iter: int = 100,
+        tol: float = 0.005,
+        random_state: Seed = None,
+    ) -> None:
+        self.n_hidden = n_hidden
+        self.inputs = inputs
+        self.n_inducing = n_inducing
+        self.n_restarts = n_restarts
+        self.max_iter = max_iter
+        self.tol = tol
+        self.random_state = random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Self:
+        """Learn the dynamics and the noise.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like of shape (n_rows, n_columns)
+            Genes and inputs; NaN where missing. A DataFrame carries series and time in its index
+            or in columns of those names.
+        y : None
+            Ignored.
+        series, time : array-like of shape (n_rows,), optional
+            They take precedence over what `X` carries.
+
+        Returns
+        -------
+        self
+        """
+        courses = read_courses(self, X, series=series, time=time, inputs=self.inputs, reset=True)
+        self._check(courses)
+        step, scales = find_step(courses), (_scales(courses.rows), _scales(courses.inputs))
+        grid, _ = lay_out(_standardised(courses, *scales), step)
+        with blas_threads_for(MAX_VARIABLES):
+            gps, noise, n_rounds, converged, states = learn(
+                grid,
+                n_hidden=self.n_hidden,
+                n_inducing=self.n_inducing,
+                n_starts=self.n_restarts + 1,
+                max_iter=self.max_iter,
+                tol=self.tol,
+                rng=np.random.default_rng(self.random_state),
+            )
+        n_genes, driven = len(courses.genes), slice(noise.n_driven)
+        slope = states.prior.slope[~grid.first, driven, driven].mean(axis=0)
+        profiles = run_smoother(states, noise, grid).mean[:, driven]
+        self._readout = hidden_readout(slope, profiles, n_genes)
+        self._gps, self._noise, self._scales = gps, noise, scales
+        self.step_, self.n_iter_, self._n_features_out = step, n_rounds, self.n_hidden
+        drift = np.resize(noise.process[noise.n_driven :], n_genes)
+        self.process_noise_, self.measurement_noise_, self.drift_ = (
+            pd.Series(variance * scales[0][1] ** 2, index=courses.genes)
+            for variance in (noise.process[:n_genes], noise.measurement, drift)
+        )
+        if not converged:
+            message = f"The fit was still improving after max_iter={self.max_iter} rounds."
+            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+        return self
+
+    def fit_transform(
+        self,
+        X: Any,
+        y: None = None,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> Floats:
+        """Learn the model and return the smoothed hidden profiles; see `fit` and `transform`."""
+        return self.fit(X, series=series, time=time).transform(X, series=series, time=time)
+
+    def transform(
+        self,
+        X: Any,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        return_std: bool = False,
+    ) -> Any:
+        """Estimate the hidden variables at each row, from the whole of its series.
+
+        Their units are arbitrary: on the training data each has mean 0 and variance 1.
+
+        Parameters
+        ----------
+        X, series, time
+            As for `fit`.
+        return_std : bool, default=False
+            Whether to return the uncertainty too.
+
+        Returns
+        -------
+        mean : ndarray of shape (n_rows, n_hidden)
+        std : ndarray of the same shape
+            Only with `return_std`.
+        """
+        run = self._filter(X, series, time)
+        smoothed = run_smoother(run.filtered, self._noise, run.grid)
+        (weights, offset), driven = self._readout, slice(self._noise.n_driven)
+        mean = smoothed.mean[run.rows, driven] @ weights + offset
+        if not return_std:
+            return mean
+        variance = (smoothed.cov[run.rows, driven, driven] @ weights * weights).sum(axis=1)
+        return mean, np.sqrt(np.maximum(variance, 0))
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        return_std: bool = False,
+        include_noise: bool = True,
+    ) -> Any:
+        """Predict each row from the earlier times of its series.
+
+        Parameters
+        ----------
+        X, series, time
+            As for `fit`.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+        include_noise : bool, default=True
+            Whether it is that of a measurement, or of the true level.
+
+        Returns
+        -------
+        mean : DataFrame or ndarray of shape (n_rows, n_genes)
+            Labelled as `X` is.
+        std : the same
+            Only with `return_std`.
+        """
+        run = self._filter(X, series, time)
+        prior = run.filtered.prior
+        moments = measure(self._noise, prior.mean[run.rows], prior.cov[run.rows])
+        mean, std = map(run.courses.label, self._in_user_units(*moments, include_noise))
+        return (mean, std) if return_std else mean
+
+    def score(
+        self,
+        X: Any,
+        y: None = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> float:
+        """Return the mean log density per measured value, of each row given the earlier times.
+
+        Parameters
+        ----------
+        X, y, series, time
+            As for `fit`.
+        sample_weight : array-like of shape (n_rows,), optional
+            The weight of each row's values in the mean. Rows of weight 0 still inform the state.
+
+        Returns
+        -------
+        float
+            In the units of `X`; higher is better.
+        """
+        run = self._filter(X, series, time)
+        rows, prior = run.courses.rows, run.filtered.prior
+        seen, state = 1.0 - np.isnan(rows), (prior.mean[run.rows], prior.cov[run.rows])
+        densities = log_densities(condition(self._noise, *state, np.nan_to_num(rows), seen))
+        densities -= seen @ np.log(self._scales[0][1])
+        n_values = weighted_mean(seen.sum(axis=1), sample_weight)
+        if n_values == 0:
+            raise ValueError("There is no measured value to score.")
+        return weighted_mean(densities, sample_weight) / n_values
+
+    def forecast(
+        self,
+        X: Any,
+        n_steps: int,
+        *,
+        inputs: Any = None,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        include_noise: bool = True,
+    ) -> Forecast:
+        """Continue each series, carrying the state's uncertainty from step to step.
+
+        Parameters
+        ----------
+        X, series, time
+            The history, as for `fit`.
+        n_steps : int
+            The number of steps, each `step_` long.
+        inputs : DataFrame, mapping or array-like of shape (n_steps, n_inputs), optional
+            Row k holds the inputs at the k-th forecast time. None keeps their last values.
+        include_noise : bool, default=True
+            Whether the standard deviation is that of a measurement, or of the true level.
+
+        Returns
+        -------
+        Forecast
+            The `mean` and `std`, labelled by time and gene.
+        """
+        history = self._read(X, series, time)
+        run = self._run(history)
+        state, (centre, scale) = run.filtered.posterior, self._scales[1]
+
+        def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
+            last, drives = run.at[points][-1:], (drives[:, None] - centre) / scale
+            path = roll(self._gps, self._noise.process, state.mean[last], state.cov[last], drives)
+            steps = zip(*(measure(self._noise, *moments) for moments in path), strict=True)
+            mean, variance = map(np.concatenate, steps)
+            return self._in_user_units(mean, variance, include_noise)
+
+        return forecast_each_series(history, n_steps, self.step_, inputs, simulate)
+
+    def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
+        """Return the names of the hidden variables.
+
+        Parameters
+        ----------
+        input_features : array-like of str, optional
+            Only checked against the columns seen in `fit`.
+
+        Returns
+        -------
+        ndarray of str
+        """
+        n_hidden = len(super().get_feature_names_out(input_features))
+        return np.array([f"hidden{k}" for k in range(n_hidden)], dtype=object)
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.input_tags.allow_nan = True
+        return tags
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "step_")
+
+    def _check(self, courses: TimeCourses) -> None:
+        check_scalar(self.n_hidden, "n_hidden", Integral, min_val=0)
+        check_scalar(self.n_inducing, "n_inducing", Integral, min_val=0, max_val=MAX_INDUCING)
+        check_scalar(self.n_restarts, "n_restarts", Integral, min_val=0)
+        check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
+        check_scalar(self.tol, "tol", Real, min_val=0)
+        courses.require_dynamics()
+        n_variables = len(courses.genes) + len(courses.input_names) + self.n_hidden
+        if n_variables > MAX_VARIABLES:
+            raise ValueError(
+                f"Genes, inputs and hidden variables number {n_variables}; the limit is "
+                f"{MAX_VARIABLES}. Choose genes, or reduce them first with ProbabilisticPCA."
+            )
+        if (empty := courses.genes[~courses.counts.any(axis=0)]).size:
+            raise ValueError(f"These genes have no value at all: {list(empty)}.")
+
+    def _read(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> TimeCourses:
+        check_is_fitted(self)
+        return read_courses(self, X, series=series, time=time, inputs=self.inputs, reset=False)
+
+    def _filter(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> _Pass:
+        return self._run(self._read(X, series, time))
+
+    def _run(self, courses: TimeCourses) -> _Pass:
+        courses = _standardised(courses, *self._scales)
+        grid, at = lay_out(courses, self.step_)
+        return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
+
+    def _in_user_units(
+        self, mean: Floats, variance: Floats, include_noise: bool
+    ) -> tuple[Floats, Floats]:
+        centre, scale = self._scales[0]
+        std = np.sqrt(variance + self._noise.measurement * include_noise)
+        return centre + scale * mean, scale * std
+
+
+def _scales(columns: Floats) -> Floats:
+    """Return the centres and the scales; a constant column is scaled by its size."""
+    size = np.nanmax(np.abs(columns), axis=0)
+    size[size == 0] = 1
+    if (np.abs(np.log10(size)) > 100).any():
+        raise ValueError("A column's values are above 1e100 or all below 1e-100. Rescale it.")
+    spread = np.nanstd(columns / size, axis=0)
+    return size * [np.nanmean(columns / size, axis=0), np.where(spread > 1e-14, spread, 1)]
+
+
+def _standardised(courses: TimeCourses, genes: Floats, inputs: Floats) -> TimeCourses:
+    return replace(
+        courses,
+        rows=(courses.rows - genes[0]) / genes[1],
+        inputs=(courses.inputs - inputs[0]) / inputs[1],
+    )
