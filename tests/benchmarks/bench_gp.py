@@ -163,6 +163,8 @@ def main(data):
     for name, module, fit in [("GPy", "GPy", fit_gpy), ("GPyTorch", "gpytorch", fit_gpytorch)]:
         if peer(module):
             fits[name] = fit
+    for fit in fits.values():  # The first call of some libraries imports much more.
+        measure(fit, *synthetic(25, 3))
     cases = {f"synthetic, {n} x {d}": synthetic(n, d) for n, d in FIT_SIZES}
     if data:
         cases |= {name: published(data, name) for name in ("yacht", "energy", "concrete")}
