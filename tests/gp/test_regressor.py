@@ -18,7 +18,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
-    parametrize_with_checks,
+    check_estimator,
 )
 
 from skgenenet import LinearSEGaussianProcessRegressor as GP
@@ -36,9 +36,8 @@ def gp():
     return GP().fit(X, y)
 
 
-@parametrize_with_checks([GP()])
-def test_estimator_checks(estimator, check):
-    check(estimator)
+def test_estimator_checks():
+    check_estimator(GP(), on_skip=None)
 
 
 def test_feature_names():
@@ -122,7 +121,9 @@ def test_pipelines_and_searches_in_parallel(routing):
     with sklearn.config_context(enable_metadata_routing=routing):
         search = GridSearchCV(GP(), {"kernel": [RBF(100.0, "fixed"), None]}, cv=2, n_jobs=2)
         assert search.fit(X, y).best_params_ == {"kernel": None}
-        piped = cross_validate(make_pipeline(StandardScaler(), GP()), X, y, cv=2, n_jobs=2)
+        pipeline = make_pipeline(StandardScaler(), GP())
+        # With routing on, scikit-learn 1.6.0 fails on its own default of params=None.
+        piped = cross_validate(pipeline, X, y, cv=2, n_jobs=2, params={})
     assert_allclose(piped["test_score"].mean(), search.best_score_, atol=1e-6)
 
 
