@@ -90,6 +90,21 @@ class TimeCourses:
         """Return the same design with other measurements."""
         return replace(self, rows=rows, genes=self.genes if genes is None else genes)
 
+    def part(self, points: slice) -> "TimeCourses":
+        """Return the rows at a run of neighbouring points."""
+        rows = (self.point >= points.start) & (self.point < points.stop)
+        series = self.series[points]
+        return replace(
+            self,
+            rows=self.rows[rows],
+            point=self.point[rows] - points.start,
+            series=series - series[0],
+            time=self.time[points],
+            inputs=self.inputs[points],
+            series_names=self.series_names[series[0] : series[-1] + 1],
+            index=None if self.index is None else self.index[rows],
+        )
+
     def label(self, rows: Floats) -> Floats | pd.DataFrame:
         """Label a (row, gene) result as the user's table was labelled."""
         if self.index is None:
@@ -165,6 +180,17 @@ def read_courses(
         series_names=series_names,
         index=index,
     )
+
+
+def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
+    """Average the (row, gene) values that are not NaN, each with its row's weight."""
+    weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (len(values),) or not (weights >= 0).all():
+        raise ValueError(f"sample_weight needs {len(values)} numbers, none of them negative.")
+    count = weights @ (~np.isnan(values)).sum(axis=1)
+    if not count:
+        raise ValueError("There is nothing to score: every value is missing or has weight zero.")
+    return float(weights @ np.nansum(values, axis=1) / count)
 
 
 def as_labels(labels: Any) -> list[Hashable]:

@@ -1,0 +1,48 @@
+"""The default method: average over networks, then check the result against decoys."""
+
+import numpy as np
+
+from skgenenet.arrays import Floats
+from skgenenet.network.candidates import Candidates
+from skgenenet.network.decoys import coincidence_share, discount
+from skgenenet.network.design import arrange, find_hidden_treatment
+from skgenenet.network.dynamics import AveragedDynamics
+from skgenenet.network.edges import EdgeEstimates
+from skgenenet.network.sampler import Effort, sample
+from skgenenet.network.workers import Workers
+from skgenenet.series import TimeCourses
+
+
+def fit_averaged(
+    courses: TimeCourses,
+    candidates: Candidates,
+    n_sweeps: int | None,
+    workers: Workers,
+    rng: np.random.Generator,
+) -> tuple[EdgeEstimates, AveragedDynamics, Floats, list[str]]:
+    """Infer the network from data in the model's units.
+
+    Returns
+    -------
+    estimates : EdgeEstimates
+    dynamics : AveragedDynamics
+    disagreement : ndarray of shape (n_genes,)
+        Between independent chains.
+    notes : list of str
+        For the user.
+    """
+    hidden = find_hidden_treatment(courses)
+    design, genes = arrange(courses, hidden, np.float32), np.arange(len(courses.genes))
+    regulators, effort = (
+        design.levels[:, candidates.regulators],
+        Effort.suited_to(len(genes), n_sweeps),
+    )
+    found = sample(design, regulators, genes, candidates, effort, workers, rng)
+    coincidence = coincidence_share(courses, design, candidates, rng)
+    discount(found.estimates.probability, coincidence)
+    dynamics = AveragedDynamics(found.draws, found.responses, candidates.regulators, hidden)
+    note = (
+        "Regulators whose series were shuffled explain these data nearly as well as the real ones, "
+        f"so every probability is lowered by {coincidence:.0%}."
+    )
+    return found.estimates, dynamics, found.disagreement, [note] if coincidence > 0.5 else []

@@ -1,0 +1,137 @@
+"""Which edges are possible, and what is believed of them beforehand."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.arrays import Floats, Ints
+from skgenenet.network.edges import EdgeEstimates
+from skgenenet.network.preparation import listing
+from skgenenet.series import TimeCourses, as_labels
+
+FREE_SLOTS = 5
+MAX_KNOWN_PARENTS = 50
+PRIOR_COLUMNS = ["regulator", "target", "probability"]
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The possible regulators, and the prior probabilities that the user gave.
+
+    Attributes
+    ----------
+    regulators : ndarray of shape (n_regulators,)
+        Their positions among the modelled genes.
+    profile : ndarray of shape (n_genes,)
+        A number that genes with identical profiles share.
+    source, target, belief : ndarray of shape (n_beliefs,)
+        Each belief's position among the regulators and among the genes, and its probability.
+    """
+
+    regulators: Ints
+    profile: Ints
+    source: Ints
+    target: Ints
+    belief: Floats
+
+    @property
+    def n_slots(self) -> int:
+        """The most terms that a gene can have: a few more than the prior expects of any."""
+        expected = np.bincount(self.target, self.belief, minlength=1).max()
+        return FREE_SLOTS + min(round(expected), MAX_KNOWN_PARENTS)
+
+    def beliefs(self, targets: Ints) -> Floats:
+        """Return the (target, regulator) prior probabilities of sorted targets; NaN if unknown.
+
+        A gene's copy says no more about it than the gene itself, so it is no candidate either.
+        """
+        same = self.profile[targets, None] == self.profile[self.regulators]
+        table, here = np.where(same, 0.0, np.nan), np.isin(self.target, targets)
+        table[np.searchsorted(targets, self.target[here]), self.source[here]] = self.belief[here]
+        return table
+
+    def settle(self, estimates: EdgeEstimates) -> None:
+        """Make identical regulators share their edges, and certain edges certain, in place."""
+        profile = self.profile[self.regulators]
+        for shared in np.flatnonzero(np.bincount(profile) > 1):
+            twins = np.flatnonzero(profile == shared)
+            free = np.setdiff1d(
+                np.arange(len(self.profile)), self.target[np.isin(self.source, twins)]
+            )
+            at = np.ix_(twins, free)
+            weight = estimates.probability[at] + 1e-30
+            for table in estimates[1:]:
+                table[at] = np.average(table[at], axis=0, weights=weight)
+            estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
+        for table in estimates:
+            table[np.arange(len(self.regulators)), self.regulators] = 0
+        certain = np.isin(self.belief, (0, 1))
+        estimates.probability[self.source[certain], self.target[certain]] = self.belief[certain]
+
+
+def choose_regulators(genes: pd.Index, regulators: Any) -> tuple[pd.Index, list[str]]:
+    """Return the listed regulators that the data hold, and a note on those that they lack."""
+    if regulators is None:
+        return genes, []
+    listed = pd.Index(as_labels(regulators), dtype=object).unique()
+    absent = listed[~listed.isin(genes)]
+    if len(absent) == len(listed):
+        raise ValueError(
+            f"None of the regulators ({listing(listed, 3)}) is among the genes "
+            f"({listing(genes, 3)})."
+        )
+    notes = [f"These regulators are not in the data: {listing(absent)}."] if len(absent) else []
+    return genes[genes.isin(listed)], notes
+
+
+def find_candidates(
+    courses: TimeCourses, regulators: pd.Index, prior: pd.DataFrame | None
+) -> tuple[Candidates, list[str]]:
+    """Place the regulators and the prior table among the modelled genes; note what does not fit."""
+    modelled = courses.genes
+    positions = np.flatnonzero(modelled.isin(regulators))
+    if not len(positions):
+        raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
+    table = _checked_prior(prior)
+    source = modelled[positions].get_indexer(pd.Index(table["regulator"], dtype=object))
+    target = modelled.get_indexer(pd.Index(table["target"], dtype=object))
+    usable = (source >= 0) & (target >= 0) & (table["regulator"] != table["target"]).to_numpy()
+    notes = []
+    if not usable.all():
+        lost = pd.Index([f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples()])
+        problem = f"do not join a regulator to another modelled gene: {listing(lost)}."
+        if not usable.any():
+            raise ValueError(f"All prior edges {problem}")
+        notes.append(f"These prior edges are ignored, as they {problem}")
+    belief = table["probability"].to_numpy(float)
+    n_known = np.bincount(target[usable & (belief == 1)], minlength=1)
+    if n_known.max() > MAX_KNOWN_PARENTS:
+        raise ValueError(
+            f"The prior gives {modelled[n_known.argmax()]} {n_known.max()} certain regulators; "
+            f"the limit is {MAX_KNOWN_PARENTS}."
+        )
+    # Adding 0 turns -0 into 0.
+    profile = pd.factorize(
+        np.array([gene.tobytes() for gene in courses.values.T.round(7) + 0], object)
+    )[0]
+    return Candidates(positions, profile, source[usable], target[usable], belief[usable]), notes
+
+
+def _checked_prior(prior: pd.DataFrame | None) -> pd.DataFrame:
+    if prior is None:
+        return pd.DataFrame(columns=PRIOR_COLUMNS)
+    if not isinstance(prior, pd.DataFrame) or not {"regulator", "target"} <= set(prior.columns):
+        raise ValueError("prior must be a DataFrame with the columns regulator and target.")
+    table = prior.astype({"regulator": object, "target": object})
+    table["probability"] = pd.to_numeric(table.get("probability", 1.0), errors="coerce")
+    table = table[PRIOR_COLUMNS].drop_duplicates()
+    for wrong, problem in [
+        (~table["probability"].between(0, 1), "needs a probability from 0 to 1"),
+        (table.duplicated(["regulator", "target"]), "is given two different probabilities"),
+    ]:
+        if wrong.any():
+            regulator, target, _ = table[wrong].iloc[0]
+            raise ValueError(f"The prior edge {regulator} -> {target} {problem}.")
+    return table

@@ -1,0 +1,67 @@
+"""How many confident edges are coincidences, measured with regulators that cannot be real.
+
+Two genes that jump in the same few series look linked, and no noise model knows how often that
+happens by chance. A decoy is a regulator whose series have changed places. When decoys compete
+with the real regulators on equal terms, they win about as often as a real one wins wrongly.
+"""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skgenenet.arrays import Floats, Ints
+from skgenenet.network.candidates import Candidates
+from skgenenet.network.design import Design, interpolated
+from skgenenet.network.sampler import Effort, sample
+from skgenenet.network.workers import Workers
+from skgenenet.series import TimeCourses
+
+MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 128
+# Where series repeat one experiment, a decoy resembles its regulator and wins for a good reason.
+MAX_RESEMBLANCE = 0.3
+EFFORT = Effort(n_chains=1, n_sweeps=26)
+CONFIDENT = 0.5
+
+
+def coincidence_share(
+    courses: TimeCourses, design: Design, candidates: Candidates, rng: np.random.Generator
+) -> float:
+    """Return the share of confident edges that are chance, beyond the share that they admit to."""
+    n_genes, real = len(courses.genes), design.levels[:, candidates.regulators]
+    if len(courses.slices) < MIN_SERIES or n_genes < MIN_TARGETS:
+        return 0.0
+    decoys = _decoys(courses, candidates.regulators, rng)[design.timeline.order].astype(real.dtype)
+    if (real * decoys).mean() > MAX_RESEMBLANCE:
+        return 0.0
+    targets = np.sort(rng.permutation(n_genes)[:MAX_TARGETS])
+    nothing = candidates.source[:0]
+    doubled = replace(
+        candidates,
+        regulators=np.tile(candidates.regulators, 2),
+        source=nothing,
+        target=nothing,
+        belief=candidates.belief[:0],
+    )
+    found = sample(design, np.hstack([real, decoys]), targets, doubled, EFFORT, Workers(), rng)
+    genuine, false = (half[half > CONFIDENT] for half in np.split(found.estimates.probability, 2))
+    return float(np.clip((len(false) - (1 - genuine).sum()) / (genuine.sum() + 1), 0, 1))
+
+
+def discount(probability: Floats, share: float) -> None:
+    """Lower probabilities in place, keeping their order."""
+    probability *= 1 - share
+
+
+def _decoys(courses: TimeCourses, regulators: Ints, rng: np.random.Generator) -> Floats:
+    """Give each regulator, in every series, its profile from another series."""
+    values, slices = interpolated(courses)[:, regulators], courses.slices
+    starts = np.array([points.start for points in slices])
+    lengths = np.array([points.stop - points.start for points in slices])
+    position = np.arange(len(values)) - starts[courses.series]
+    ring = rng.permuted(np.tile(np.arange(len(slices))[:, None], len(regulators)), axis=0)
+    donors = np.empty_like(ring)
+    np.put_along_axis(donors, ring, np.roll(ring, 1, axis=0), axis=0)
+    donor = donors[courses.series]
+    return np.take_along_axis(
+        values, starts[donor] + np.minimum(position[:, None], lengths[donor] - 1), 0
+    )

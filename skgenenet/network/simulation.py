@@ -1,0 +1,114 @@
+"""Forecasts and knockouts, as summaries of the paths that either method simulates."""
+
+from collections.abc import Iterator
+from itertools import islice
+from typing import NamedTuple, Protocol
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.arrays import Floats
+from skgenenet.series import TimeCourses
+
+# A long run lasts so many typical lifetimes, within these numbers of steps.
+LIFETIMES_TO_SETTLE, SETTLING_STEPS = 30, (50, 200)
+# Swings count as lasting if they reach this share of a gene's observed spread.
+MIN_SWING = 0.1
+
+
+class Knockout(NamedTuple):
+    """Long-run levels with some genes held.
+
+    Attributes
+    ----------
+    mean, std : Series
+        Each gene's average level, and the uncertainty of that average.
+    change : Series
+        The difference from the average level with no gene held.
+    oscillates : bool
+        Whether the system keeps swinging, so that the averages are no steady levels.
+    """
+
+    mean: pd.Series
+    std: pd.Series
+    change: pd.Series
+    oscillates: bool
+
+
+class Scenario(NamedTuple):
+    """What to simulate, in the model's units.
+
+    Attributes
+    ----------
+    history : TimeCourses
+        The one series to continue.
+    inputs : ndarray of shape (n_steps, n_inputs)
+        What drives each step.
+    held : ndarray of shape (n_genes,)
+        The level at which each gene is held; NaN where it is free.
+    noisy : bool
+        Whether paths differ by noise as well as by the doubt about the model.
+    seed : int
+    """
+
+    history: TimeCourses
+    inputs: Floats
+    held: Floats
+    noisy: bool
+    seed: int
+
+
+class Dynamics(Protocol):
+    """An inferred model of how levels change."""
+
+    @property
+    def decay(self) -> Floats:
+        """Each gene's decay rate per time step."""
+
+    @property
+    def noise(self) -> Floats:
+        """Each gene's measurement variance."""
+
+    def one_step(self, courses: TimeCourses) -> tuple[Floats, Floats]:
+        """Return the (point, gene) mean and variance of the true level, given earlier points."""
+
+    def simulate(self, scenario: Scenario) -> Iterator[tuple[Floats, Floats]]:
+        """Yield each step's (path, gene) mean, and its variance given the path so far."""
+
+
+def mirrored_noise(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+    """Draw standard normal rows in opposite pairs, whose sampling errors largely cancel."""
+    half = rng.standard_normal((shape[0] // 2, *shape[1:]))
+    return np.concatenate([half, -half])
+
+
+def trajectory(dynamics: Dynamics, scenario: Scenario) -> tuple[Floats, Floats]:
+    """Return the (step, gene) mean and variance over all paths."""
+    means, variances = np.empty((2, len(scenario.inputs), len(scenario.held)))
+    for k, (mean, variance) in enumerate(dynamics.simulate(scenario)):
+        means[k], variances[k] = mean.mean(axis=0), mean.var(axis=0) + variance.mean(axis=0)
+    return means, variances
+
+
+def long_run(
+    dynamics: Dynamics, start: TimeCourses, inputs: Floats, held: Floats, seed: int
+) -> tuple[Floats, Floats, bool]:
+    """Let the system settle under constant inputs.
+
+    Returns the (path, gene) mean and variance over time, and whether most paths keep swinging.
+    """
+    n_steps = int(np.clip(LIFETIMES_TO_SETTLE / np.median(dynamics.decay), *SETTLING_STEPS))
+    scenario = Scenario(start, np.tile(inputs, (2 * n_steps, 1)), held, False, seed)
+    steps = islice(dynamics.simulate(scenario), n_steps - 1, None)
+    first = last = next(steps)[0]
+    total, squares, travelled = np.zeros((3, *first.shape))
+    for levels, variance in steps:
+        total += levels - first
+        squares += (levels - first) ** 2
+        travelled += np.abs(levels - last)
+        last = levels
+    swing = np.maximum(squares / n_steps - (total / n_steps) ** 2, 0)
+    # A drift travels no further than it gets; a cycle does.
+    swings = (swing > MIN_SWING**2) & (travelled > 2 * np.abs(last - first) + swing**0.5)
+    oscillates = bool(swings.any(axis=1).mean() > 0.5)
+    return first + total / n_steps, np.where(np.isnan(held), swing + variance, 0.0), oscillates
