@@ -2,12 +2,14 @@
 
 from skgenenet.io.export import to_networkx, to_scenic, write_graphml, write_table
 from skgenenet.io.expression import read_expression
+from skgenenet.io.fasta import read_fasta
 from skgenenet.io.knowledge import read_prior, read_regulators
 from skgenenet.io.source import FileFormatError
 
 __all__ = [
     "FileFormatError",
     "read_expression",
+    "read_fasta",
     "read_prior",
     "read_regulators",
     "to_networkx",

@@ -1,1 +1,17 @@
 """Pictures of networks, profiles and factors. They need the `plot` extra."""
+
+from skgenenet.plotting.dependency import plot_dependency
+from skgenenet.plotting.factors import plot_dna_walk, plot_loadings, plot_scree
+from skgenenet.plotting.network import plot_network
+from skgenenet.plotting.probabilities import plot_probabilities
+from skgenenet.plotting.profiles import plot_profiles
+
+__all__ = [
+    "plot_dependency",
+    "plot_dna_walk",
+    "plot_loadings",
+    "plot_network",
+    "plot_probabilities",
+    "plot_profiles",
+    "plot_scree",
+]

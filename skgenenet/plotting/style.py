@@ -1,5 +1,6 @@
 """The colours and the axes that all pictures share."""
 
+import re
 from collections.abc import Hashable
 from typing import Any
 
@@ -31,4 +32,5 @@ def get_axes(ax: Axes | None, figsize: tuple[float, float] = (5.0, 3.6), **optio
 
 def as_text(label: Hashable) -> str:
     """Return a user's label in a form that matplotlib draws as it is, never as mathematics."""
-    return str(label).replace("$", r"\$")
+    # Control characters would make an SVG file unreadable.
+    return re.sub("[\x00-\x09\x0b-\x1f]", " ", str(label)).replace("$", r"\$")

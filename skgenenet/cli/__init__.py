@@ -1,0 +1,5 @@
+"""The `skgenenet` command."""
+
+from skgenenet.cli.entry import main
+
+__all__ = ["main"]

@@ -1,0 +1,175 @@
+"""The command's options. Nothing slow is imported here, so that help comes at once."""
+
+import argparse
+import math
+from collections.abc import Callable
+from pathlib import Path
+from typing import NoReturn
+
+_EXAMPLES = """\
+examples:
+  skgenenet infer -o results                       try it on a simulated clock
+  skgenenet infer clock.xlsx -o results
+  skgenenet infer counts.tsv.gz --samples design.csv --regulators tfs.txt -o results
+  skgenenet infer clock.csv --inputs light --forecast 12 --knockout LHY,CCA1 -o results
+"""
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"skgenenet: error: {message} (see {self.prog} --help)\n")
+
+
+class _Version(argparse.Action):
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        from importlib.metadata import version  # Slower than all the rest of --help.
+
+        print(f"skgenenet {version('skgenenet')}")
+        parser.exit()
+
+
+def _checked(kind: type, valid: Callable[[float], bool], wanted: str) -> Callable[[str], float]:
+    def convert(text: str) -> float:
+        try:
+            if valid(value := kind(text)):
+                return value
+        except ValueError:
+            pass
+        raise argparse.ArgumentTypeError(f"{text!r} is not {wanted}")
+
+    return convert
+
+
+_count = _checked(int, lambda n: n > 0, "a positive whole number")
+_share = _checked(float, lambda p: 0 <= p <= 1, "a number from 0 to 1")
+_number = _checked(float, math.isfinite, "a number")
+
+
+def _assignment(text: str) -> tuple[str, float]:
+    name, _, value = text.rpartition("=")
+    if not name:
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form INPUT=VALUE")
+    return name, _number(value)
+
+
+def build_parser() -> argparse.ArgumentParser:
+    """Return the parser of the whole command line."""
+    parser = _Parser(prog="skgenenet", description="Signed gene networks from time series.")
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    infer = parser.add_subparsers(dest="command", required=True).add_parser(
+        "infer",
+        help="infer a network from an expression time series",
+        usage="%(prog)s [FILE] [-o DIR] [options]",
+        prog="skgenenet infer",
+        description="Infer a signed gene network from an expression time series.",
+        epilog=_EXAMPLES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    infer.add_argument(
+        "file",
+        nargs="?",
+        metavar="FILE",
+        help="a CSV, TSV, gzipped or xlsx table, with genes in columns or in rows "
+        "(default: a built-in simulated clock)",
+    )
+    infer.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("results"),
+        metavar="DIR",
+        help="the folder for edges.tsv and the other results (default: results)",
+    )
+    for add_group in (_add_data, _add_model, _add_results, _add_running):
+        add_group(infer)
+    return parser
+
+
+def _add_data(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("data").add_argument
+    add("--samples", metavar="FILE", help="a sample sheet: each sample's time, and its series")
+    add("--regulators", metavar="FILE", help="a list of the genes that may regulate (default: all)")
+    add("--prior", metavar="FILE", help="known or excluded edges: regulator, target, probability")
+    add(
+        "--inputs",
+        action="append",
+        default=[],
+        metavar="NAME[,NAME]",
+        help="columns that are no genes but external inputs, such as light or a drug",
+    )
+    add("--decimal", choices=".,", metavar="MARK", help="'.' or ',', if 1,234 could mean either")
+
+
+def _add_model(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("model").add_argument
+    add(
+        "--method",
+        choices=["posterior", "map"],
+        default="posterior",
+        help="average over networks (default), or fit one Gaussian process per gene",
+    )
+    add(
+        "--scale",
+        choices=["auto", "linear", "log", "counts"],
+        default="auto",
+        help="what the values are (default: judged from them)",
+    )
+    add("--sweeps", type=_count, metavar="N", help="sampler sweeps; more give steadier results")
+    add(
+        "--seed",
+        type=_checked(int, lambda n: n >= 0, "a whole number from 0 up"),
+        default=0,
+        metavar="N",
+        help="the same seed gives the same network (default: 0)",
+    )
+
+
+def _add_results(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("results")
+    add, add_cut = group.add_argument, group.add_mutually_exclusive_group().add_argument
+    add_cut(
+        "--min-probability",
+        type=_share,
+        default=0.5,
+        metavar="P",
+        help="accept edges at least this probable (default: 0.5)",
+    )
+    add_cut(
+        "--max-fdr",
+        type=_share,
+        metavar="Q",
+        help="or accept as many as keep the expected share of false ones under Q",
+    )
+    add("--forecast", type=_count, default=0, metavar="STEPS", help="continue each series")
+    add(
+        "--knockout",
+        action="append",
+        default=[],
+        metavar="GENE[,GENE]",
+        help="predict the effect of silencing these together; repeat for more experiments",
+    )
+    add("--level", type=_number, metavar="X", help="hold the silenced genes here (default: 0)")
+    add(
+        "--hold",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="INPUT=VALUE",
+        help="an input's value in forecasts and knockouts (default: its last value, and 0)",
+    )
+    add("--no-report", action="store_true", help="do not write report.html")
+
+
+def _add_running(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("running")
+    add = group.add_argument
+    add(
+        "-j",
+        "--jobs",
+        type=_checked(int, bool, "a number of cores, or -1 for all"),
+        default=-1,
+        metavar="N",
+        help="the cores to use on large data (default: all)",
+    )
+    add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
+    add("-q", "--quiet", action="store_true", help="print only notes and errors")

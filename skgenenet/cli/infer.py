@@ -1,0 +1,149 @@
+"""`skgenenet infer`: read, fit, write, tell."""
+
+import warnings
+from argparse import Namespace
+from collections.abc import Iterator
+from contextlib import contextmanager, nullcontext
+from importlib.util import find_spec
+from pathlib import Path
+
+import joblib
+import numpy as np
+import pandas as pd
+
+from skgenenet.cli import results, summary
+from skgenenet.cli.console import collected_notes, format_table, printable
+from skgenenet.cli.study import Study, read_study
+from skgenenet.io import write_table
+from skgenenet.io.atomic import staged_folder
+from skgenenet.network.inferrer import ARDNetworkInferrer
+
+N_PRINTED = 12
+N_CHANGES = 8
+
+
+def infer(options: Namespace) -> None:
+    """Run the analysis. The results replace earlier ones only once all of them are written."""
+
+    def say(*lines: str) -> None:
+        if not options.quiet:
+            print(*map(printable, lines), sep="\n", flush=True)
+
+    with collected_notes() as notes:
+        study = read_study(options)
+        results.check_output(options)
+        if study.truth is not None:
+            say("No file was given, so this analyses a simulated circadian clock.")
+        say(summary.describe_data(study))
+        with staged_folder(options.output) as stage:
+            network = _fit(study, options)
+            if options.max_fdr is None:
+                accepted = network.edges(options.min_probability)
+            else:
+                accepted = network.edges(max_fdr=options.max_fdr)
+            changes = _write_predictions(network, study, options, stage)
+            results.write_network(network, accepted, stage)
+            if not options.no_report:
+                _write_report(network, study, options, accepted, changes, notes, stage)
+            written = [name for name in results.RESULTS if (stage / name).exists()]
+        if older := [
+            name
+            for name in results.RESULTS
+            if name not in written and (options.output / name).exists()
+        ]:
+            warnings.warn(f"From an earlier run, not this one: {', '.join(older)}.", stacklevel=1)
+
+    say(*summary.describe_model(study, network, options), "", "The most probable edges:")
+    say(*format_table(_strongest(network, study)), "")
+    if changes is not None:
+        say("The largest predicted changes:", *format_table(_rounded(changes)), "")
+    say(*summary.describe_findings(study, accepted, options))
+    say(*summary.describe_doubts(study, network), f"Wrote {', '.join(written)} to {options.output}")
+
+
+def _fit(study: Study, options: Namespace) -> ARDNetworkInferrer:
+    network = ARDNetworkInferrer(
+        method=options.method,
+        regulators=study.regulators,
+        inputs=study.inputs or None,
+        prior=study.prior,
+        scale=options.scale,
+        n_sweeps=options.sweeps,
+        n_jobs=options.jobs,
+        progress=not options.quiet,
+        random_state=options.seed,
+    )
+    with nullcontext() if options.scheduler is None else _cluster(options.scheduler):
+        return network.fit(study.expression)
+
+
+@contextmanager
+def _cluster(address: str) -> Iterator[None]:
+    try:
+        from distributed import Client
+    except ImportError:
+        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
+    with Client(address), joblib.parallel_config(backend="dask"):
+        yield
+
+
+def _write_predictions(
+    network: ARDNetworkInferrer, study: Study, options: Namespace, folder: Path
+) -> pd.DataFrame | None:
+    """Write the forecast and knockouts that were asked for; return the largest changes."""
+    if options.forecast:
+        forecast = results.forecast_table(network, study, options.forecast)
+        write_table(forecast, folder / "forecast.tsv")
+    if not study.knockouts:
+        return None
+    table = results.knockout_table(network, study, options.level)
+    write_table(table, folder / "knockouts.tsv")
+    return table.groupby("knockout", sort=False).head(N_CHANGES)
+
+
+def _write_report(
+    network: ARDNetworkInferrer,
+    study: Study,
+    options: Namespace,
+    accepted: pd.DataFrame,
+    changes: pd.DataFrame | None,
+    notes: list[str],
+    folder: Path,
+) -> None:
+    if not (find_spec("matplotlib") and find_spec("networkx")):
+        warnings.warn("For report.html too: pip install matplotlib networkx", stacklevel=1)
+        return
+    from skgenenet.plotting.report import render_report
+
+    page = render_report(
+        network,
+        study.expression,
+        accepted,
+        title=f"Gene network of {Path(study.name).name}",
+        facts=[summary.describe_data(study), *summary.describe_model(study, network, options)],
+        notes=notes,
+        findings=summary.describe_findings(study, accepted, options),
+        trust=[*summary.describe_doubts(study, network), *summary.GENERAL_LIMITS],
+        n_steps=options.forecast,
+        inputs=study.held,
+        tables={} if changes is None else {"The largest changes after a knockout": changes},
+    )
+    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
+
+
+def _strongest(network: ARDNetworkInferrer, study: Study) -> pd.DataFrame:
+    edges = network.edges(top=N_PRINTED)
+    table = edges[["regulator", "target"]].assign(
+        probability=edges["probability"].map("{:.2f}".format)
+    )
+    table.insert(1, "effect", np.where(edges["sign"] < 0, "inhibits", "activates"))
+    if study.truth is not None:
+        signs = summary.true_signs(edges, study.truth)
+        table["truth"] = np.select(
+            [signs == edges["sign"], signs.notna()], ["right", "wrong sign"], "no edge"
+        )
+    return table
+
+
+def _rounded(table: pd.DataFrame) -> pd.DataFrame:
+    return table.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float | np.floating) else cell)

@@ -1,0 +1,95 @@
+"""The files that a run writes."""
+
+import warnings
+from argparse import Namespace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.cli.study import Study
+from skgenenet.io import to_scenic, write_graphml, write_table
+from skgenenet.io.source import split_worksheet
+from skgenenet.network.inferrer import ARDNetworkInferrer
+
+RESULTS = (
+    "edges.tsv",
+    "genes.tsv",
+    "network.graphml",
+    "scenic.tsv",
+    "forecast.tsv",
+    "knockouts.tsv",
+    "report.html",
+)
+# SCENIC prunes by motif, so it wants weak edges too, but not every pair.
+SCENIC_FLOOR = 0.01
+MAX_GRAPH_EDGES = 1_000_000
+
+
+def check_output(options: Namespace) -> None:
+    """Refuse an output folder that is a file, or whose results would replace a file being read."""
+    if options.output.exists() and not options.output.is_dir():
+        raise ValueError(f"-o needs a folder, but {options.output} is a file.")
+    results = [path for name in RESULTS if (path := options.output / name).exists()]
+    for given in filter(None, (options.file, options.samples, options.regulators, options.prior)):
+        if any(map(split_worksheet(given)[0].samefile, results)):
+            raise ValueError(f"A result would replace {given}; choose another folder with -o.")
+
+
+def write_network(network: ARDNetworkInferrer, accepted: pd.DataFrame, folder: Path) -> None:
+    """Write the edges in each format, and what is known of each gene."""
+    if len(accepted) > MAX_GRAPH_EDGES:
+        warnings.warn(
+            f"network.graphml holds the {MAX_GRAPH_EDGES:,} most probable edges only.", stacklevel=1
+        )
+    edges = network.edges()
+    write_table(edges, folder / "edges.tsv")
+    leads = edges[edges["probability"] >= SCENIC_FLOOR]
+    write_table(to_scenic(leads), folder / "scenic.tsv")
+    write_graphml(accepted.head(MAX_GRAPH_EDGES), folder / "network.graphml", network.genes_)
+    write_table(_gene_table(network, accepted), folder / "genes.tsv")
+
+
+def _gene_table(network: ARDNetworkInferrer, accepted: pd.DataFrame) -> pd.DataFrame:
+    def degree(end: str) -> pd.Series:
+        return accepted[end].value_counts().reindex(network.genes_, fill_value=0)
+
+    table = pd.DataFrame(
+        {
+            "regulators": degree("target"),
+            "targets": degree("regulator"),
+            "decay_rate": network.decay_rates_,
+            "convergence": network.convergence_,
+            "left_out": pd.Series(network.excluded_, dtype=object),
+        },
+        index=network.genes_,
+    )
+    return table.rename_axis("gene").reset_index()
+
+
+def forecast_table(network: ARDNetworkInferrer, study: Study, n_steps: int) -> pd.DataFrame:
+    """Return the forecast with a row per series, time and gene."""
+    mean, std = network.forecast(study.expression, n_steps, inputs=study.held)
+    keys = mean.index.to_frame(index=False)
+    if "series" not in keys:
+        keys.insert(0, "series", study.expression.index[0][0])
+    table = keys.loc[keys.index.repeat(mean.shape[1])].reset_index(drop=True)
+    return table.assign(
+        gene=np.tile(mean.columns, len(mean)),
+        mean=mean.to_numpy().ravel(),
+        std=std.to_numpy().ravel(),
+    )
+
+
+def knockout_table(network: ARDNetworkInferrer, study: Study, level: float | None) -> pd.DataFrame:
+    """Return a row per experiment and gene, those that change most for their spread first."""
+    spread = study.expression.std().replace(0, np.nan)
+    tables = []
+    for genes in study.knockouts:
+        result = network.knockout(genes, level=level, inputs=study.held)
+        table = pd.DataFrame({"mean": result.mean, "std": result.std, "change": result.change})
+        order = (table["change"].abs() / spread[table.index]).sort_values(ascending=False).index
+        table = table.loc[order].rename_axis("gene").reset_index()
+        table.insert(0, "knockout", ",".join(genes))
+        tables.append(table.assign(oscillates=result.oscillates))
+    return pd.concat(tables, ignore_index=True)

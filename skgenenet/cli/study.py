@@ -1,0 +1,109 @@
+"""The data and the questions that a command line names, read and checked before any fitting."""
+
+from argparse import Namespace
+from collections.abc import Sequence
+from dataclasses import dataclass
+from difflib import get_close_matches
+
+import pandas as pd
+
+from skgenenet.datasets import make_circadian_clock
+from skgenenet.forecast import MAX_STEPS
+from skgenenet.io import read_expression, read_prior, read_regulators
+from skgenenet.io.cells import respell
+from skgenenet.network.scale import recognise_scale
+
+
+@dataclass(frozen=True)
+class Study:
+    """What to analyse.
+
+    Attributes
+    ----------
+    name : str
+        The data's name in messages.
+    expression : DataFrame
+    inputs, regulators, prior
+        As `ARDNetworkInferrer` takes them.
+    knockouts : list of lists
+        The genes to silence in each experiment.
+    held : dict or None
+        The inputs' values in forecasts and knockouts.
+    truth : DataFrame or None
+        The true edges, for the built-in data.
+    """
+
+    name: str
+    expression: pd.DataFrame
+    inputs: list[str]
+    regulators: list[str] | None
+    prior: pd.DataFrame | None
+    knockouts: list[list[str]]
+    held: dict[str, float] | None
+    truth: pd.DataFrame | None
+
+
+def read_study(options: Namespace) -> Study:
+    """Read the files, and check each name against them so that no typo wastes a long fit."""
+    _check_options(options)
+    if options.file is None:
+        name, (expression, truth, inputs) = "the built-in simulated clock", make_circadian_clock()
+    else:
+        name, truth, inputs = options.file, None, []
+        wanted = [*options.inputs, *(part.strip() for x in options.inputs for part in x.split(","))]
+        expression = read_expression(
+            name, options.samples, inputs=list(dict.fromkeys(wanted)), decimal=options.decimal
+        )
+    columns = list(expression.columns)
+    named = [name for text in options.inputs for name in _names("--inputs", text, columns)]
+    inputs = list(dict.fromkeys([*inputs, *named]))
+    genes = [column for column in columns if column not in inputs]
+    held = {_names("--hold", text, inputs)[0]: value for text, value in options.hold}
+    if held and (loose := [name for name in inputs if name not in held]):
+        raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
+    if options.knockout and options.level is None and _is_log(expression[genes], options.scale):
+        raise ValueError(
+            "--knockout needs --level here: on a log scale, 0 does not mean silenced "
+            "(if these are no logarithms, give --scale linear)."
+        )
+    regulators, prior = options.regulators, options.prior
+    return Study(
+        name,
+        expression,
+        inputs,
+        regulators=None if regulators is None else read_regulators(regulators, columns),
+        prior=None if prior is None else read_prior(prior, columns, decimal=options.decimal),
+        knockouts=[_names("--knockout", text, genes) for text in options.knockout],
+        held=held or None,
+        truth=truth,
+    )
+
+
+def _check_options(options: Namespace) -> None:
+    if options.samples is not None and options.file is None:
+        raise ValueError("--samples describes a FILE, but none was given.")
+    if options.level is not None and not options.knockout:
+        raise ValueError("--level has no effect without --knockout.")
+    if options.hold and not (options.knockout or options.forecast):
+        raise ValueError("--hold has no effect without --forecast or --knockout.")
+    if options.forecast > MAX_STEPS:
+        raise ValueError(f"--forecast takes at most {MAX_STEPS:,} steps.")
+
+
+def _is_log(levels: pd.DataFrame, scale: str) -> bool:
+    varying = levels.loc[:, levels.max() > levels.min()].to_numpy()
+    return (recognise_scale(varying) if scale == "auto" and varying.size else scale) == "log"
+
+
+def _names(option: str, text: str, known: Sequence[str]) -> list[str]:
+    """Read names separated by commas, unless the whole text is a name, as PIP1,2 is."""
+    names = respell([text], known)
+    if names[0] not in known:
+        names = respell([part.strip() for part in text.split(",")], known)
+    for name in names:
+        if name not in known:
+            close = get_close_matches(name, known, n=1)
+            kind = {"--inputs": "column of numbers", "--hold": "input", "--knockout": "gene"}
+            hint = f"; did you mean {close[0]!r}?" if close else "."
+            raise ValueError(f"{option}: the data have no {kind[option]} named {name!r}{hint}")
+    return names

@@ -1,0 +1,107 @@
+"""A run in sentences, for the terminal and the report alike."""
+
+from argparse import Namespace
+
+import pandas as pd
+
+from skgenenet.cli.study import Study
+from skgenenet.network.inferrer import ARDNetworkInferrer
+
+FEW_TRANSITIONS = 30
+# Chains that differ by more than this in an edge's probability have not converged.
+DISAGREEMENT = 0.5
+_SCALES = {"linear": "levels on a linear scale", "log": "logarithms", "counts": "counts"}
+
+
+def count(n: int, noun: str) -> str:
+    """Return "1 gene" or "2,000 genes"."""
+    return f"{n:,} {noun}" + ("" if n == 1 or noun.endswith("series") else "s")
+
+
+def describe_data(study: Study) -> str:
+    """Say what was read."""
+    table = study.expression
+    series, times = (table.index.get_level_values(level) for level in ("series", "time"))
+    text = (
+        f"Read {study.name}: {count(table.shape[1] - len(study.inputs), 'gene')}, "
+        f"{count(len(table), 'sample')} in {count(series.nunique(), 'series')}, "
+        f"at times {times.min():g} to {times.max():g}"
+    )
+    if study.inputs:
+        text += f"; inputs: {', '.join(study.inputs)}"
+    if replicates := table.index.duplicated().sum():
+        text += f"; {count(replicates, 'further replicate')}"
+    if gaps := table.isna().to_numpy().sum():
+        text += f"; {count(gaps, 'missing value')}"
+    return text + "."
+
+
+def describe_model(study: Study, network: ARDNetworkInferrer, options: Namespace) -> list[str]:
+    """Say how the data were analysed."""
+    prior = "" if study.prior is None else f" and {count(len(study.prior), 'prior edge')}"
+    return [
+        f"The values were taken as {_SCALES[network.scale_]} (--scale changes that).",
+        f"Method {options.method}, seed {options.seed}, "
+        f"with {count(len(network.regulators_), 'candidate regulator')}{prior}.",
+    ]
+
+
+def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) -> list[str]:
+    """Say how many edges passed the cut and, for the built-in data, how many are right."""
+    if options.max_fdr is None:
+        cut = f"a probability of {options.min_probability:g} or more"
+    else:
+        cut = f"a false discovery rate of {options.max_fdr:g}"
+    if accepted.empty:
+        sentences = [f"No edge is accepted at {cut}."]
+    else:
+        false = (1 - accepted["probability"]).sum()
+        sentences = [
+            f"{count(len(accepted), 'edge')} accepted at {cut}; "
+            f"the model expects {false:,.1f} of them to be false."
+        ]
+    if study.truth is not None:
+        signs = true_signs(accepted, study.truth)
+        sentences.append(
+            f"Against the true network: {signs.count()} of its {len(study.truth)} edges found, "
+            f"{(signs == accepted['sign']).sum()} with the right sign, "
+            f"and {count(signs.isna().sum(), 'false edge')}."
+        )
+    return sentences
+
+
+def true_signs(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.Series:
+    """Return each edge's true sign; NaN where there is no such edge."""
+    ends = ["regulator", "target"]
+    signs = truth.set_index(ends)["sign"].reindex(pd.MultiIndex.from_frame(edges[ends]))
+    return signs.set_axis(edges.index)
+
+
+def describe_doubts(study: Study, network: ARDNetworkInferrer) -> list[str]:
+    """Say what weakens this run in particular."""
+    points = study.expression.index.unique()
+    transitions = len(points) - points.get_level_values("series").nunique()
+    sentences = []
+    if transitions < FEW_TRANSITIONS:
+        sentences.append(
+            f"The data hold only {count(transitions, 'step')} from one time to the next, which "
+            "decide little: genes with similar profiles cannot be told apart. Further series, "
+            "under other conditions, help most."
+        )
+    if unsettled := (network.convergence_ > DISAGREEMENT).sum():
+        sentences.append(
+            f"For {count(unsettled, 'gene')}, independent chains differ by more than "
+            f"{DISAGREEMENT} in an edge's probability (see genes.tsv); more --sweeps narrow that."
+        )
+    return sentences
+
+
+GENERAL_LIMITS = [
+    "A probability is the model's belief, given these data. On simulated data, edges above 0.9 "
+    "are meant to be true nine times in ten.",
+    "On real data the probabilities are overconfident: a cause that was not measured, and drives "
+    "two genes, looks like an edge between them. Use them to rank experiments, not as proof.",
+    "An edge means that one gene's level helps to predict the other's change. It need not mean "
+    "direct binding, and a missing edge is no evidence of absence.",
+    "Forecasts and knockouts rest on the same edges, and take the model beyond the data.",
+]

@@ -1,0 +1,243 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+from base64 import b64decode
+from html.parser import HTMLParser
+from pathlib import Path
+from xml.etree import ElementTree
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+from pandas.testing import assert_frame_equal
+
+from skgenenet import ARDNetworkInferrer, read_expression
+from skgenenet.cli import main, results
+from skgenenet.cli.arguments import build_parser
+from skgenenet.datasets import make_circadian_clock
+
+CLOCK = make_circadian_clock()
+QUICK = ["--sweeps", "10", "--jobs", "1", "--no-report"]
+
+
+@pytest.fixture(autouse=True)
+def _in_a_folder_with_data(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    CLOCK.expression.loc[[1, 4]].to_csv("clock.csv")
+
+
+def infer(*arguments):
+    return main(["infer", *QUICK, *arguments])
+
+
+def table(name, folder="results"):
+    return pd.read_csv(Path(folder, name), sep="\t", keep_default_na=False, na_values="")
+
+
+def contents(folder="results"):
+    return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
+
+
+def assert_close(written, expected):
+    assert_frame_equal(written, expected, check_dtype=False, check_categorical=False, rtol=1e-4)
+
+
+class Page(HTMLParser):
+    def __init__(self, path):
+        super().__init__()
+        self.tags, self.text, self.sources = set(), "", []
+        self.feed(Path(path).read_text(encoding="utf-8"))
+
+    def handle_starttag(self, tag, attrs):
+        self.tags.add(tag)
+        self.sources += [value for name, value in attrs if name in ("src", "href")]
+
+    def handle_data(self, data):
+        self.text += data
+
+    def labels(self, k):
+        picture = ElementTree.fromstring(b64decode(self.sources[k].split(",")[1]))
+        return {text.text for text in picture.iter("{http://www.w3.org/2000/svg}text")}
+
+
+def test_the_built_in_clock_is_compared_with_its_truth(capsys):
+    assert main(["infer", "-o", "out"]) == 0
+    printed = capsys.readouterr()
+    edges = table("edges.tsv", "out")
+    found = edges[edges.probability >= 0.5].merge(CLOCK.edges)
+    assert "simulated" in printed.out.splitlines()[0]
+    assert f"of its 8 edges found, {len(found)} with the right sign" in printed.out
+    assert len(found) >= 6
+    assert edges.probability.is_monotonic_decreasing
+    assert not printed.err
+
+    page = Page("out/report.html")
+    assert all(source.startswith("data:image/svg+xml") for source in page.sources)
+    assert "7 genes, 100 samples in 4 series" in page.text
+    assert set(found.regulator) <= page.labels(0)
+
+
+def test_the_command_gives_what_python_gives():
+    Path("tfs.txt").write_text("lhy\nelf4\nprr9\ntoc1\n")
+    Path("prior.csv").write_text("regulator,target,probability\nlhy,toc1,0\n")
+    options = "--inputs LIGHT --regulators tfs.txt --prior prior.csv --seed 3 --max-fdr 0.2"
+    options += " --forecast 2 --knockout lhy,GI --knockout TOC1 --level 0.1 --hold light=0.5"
+    assert infer("clock.csv", *options.split()) == 0
+
+    X, held = read_expression("clock.csv"), {"light": 0.5}
+    net = ARDNetworkInferrer(
+        regulators=["LHY", "ELF4", "PRR9", "TOC1"],
+        inputs=["light"],
+        prior=pd.DataFrame({"regulator": ["LHY"], "target": "TOC1", "probability": 0}),
+        n_sweeps=10,
+        random_state=3,
+    ).fit(X)
+    assert_close(table("edges.tsv"), net.edges())
+    accepted = net.edges(max_fdr=0.2)
+    graph = nx.read_graphml("results/network.graphml")
+    assert set(graph.edges) == set(zip(accepted.regulator, accepted.target, strict=True))
+    genes = table("genes.tsv").set_index("gene")
+    assert genes.targets.to_dict() == {gene: graph.out_degree(gene) for gene in net.genes_}
+    np.testing.assert_allclose(genes.decay_rate, net.decay_rates_, rtol=1e-4)
+    scenic = table("scenic.tsv")
+    assert scenic.columns.tolist() == ["TF", "target", "importance"]
+    assert "light" not in set(scenic.TF)
+
+    forecast = table("forecast.tsv").set_index(["series", "time", "gene"])
+    expected = net.forecast(X, 2, inputs=held)
+    assert len(forecast) == 2 * 2 * 7
+    assert forecast.loc[(4, 52, "GI")].tolist() == pytest.approx(
+        [expected.mean.loc[(4, 52), "GI"], expected.std.loc[(4, 52), "GI"]], rel=1e-4
+    )
+    knockouts = table("knockouts.tsv").set_index(["knockout", "gene"])
+    expected = net.knockout(["LHY", "GI"], level=0.1, inputs=held)
+    np.testing.assert_allclose(knockouts.change["LHY,GI"][net.genes_], expected.change, rtol=1e-4)
+    assert knockouts["mean"]["TOC1", "TOC1"] == pytest.approx(0.1)
+
+
+def test_a_matrix_with_a_sample_sheet_gives_the_tidy_result():
+    tidy = pd.read_csv("clock.csv").rename("S{}".format)
+    tidy[["series", "time", "light"]].to_csv("design.csv")
+    tidy.drop(columns=["series", "time", "light"]).T.to_csv("matrix.tsv.gz", sep="\t")
+    assert infer("clock.csv", "--inputs", "light", "-o", "tidy") == 0
+    assert infer("matrix.tsv.gz", "--samples", "design.csv", "--inputs", "light") == 0
+    assert_close(table("edges.tsv"), table("edges.tsv", "tidy"))
+
+
+def test_names_stay_text_everywhere_and_notes_come_once(capsys):
+    names = ["=SUM(A1)", "<b>x</b>", "$a$", "NA", "007", "时钟", "\x1b[31m"]
+    X = CLOCK.expression.drop(columns="light").set_axis(names, axis=1).assign(**{"<i>flat": 1.0})
+    X.to_csv("<u>.csv" if os.name == "posix" else "u.csv")
+    (file,) = Path().glob("*u*.csv")
+    assert main(["infer", str(file), "--sweeps", "10", "--forecast", "1"]) == 0
+    printed = capsys.readouterr()
+    assert printed.err.count("<i>flat") == 1
+    assert "\x1b" not in printed.out
+    for name in ("edges.tsv", "genes.tsv", "scenic.tsv", "forecast.tsv"):
+        text = Path("results", name).read_text(encoding="utf-8")
+        assert text.count("=SUM") == text.count("'=SUM(A1)") > 0
+    assert set(names[:-1]) <= set(nx.read_graphml("results/network.graphml"))
+    page = Page("results/report.html")
+    assert not page.tags & {"b", "i", "u"}
+    assert all(name in page.text for name in [*names[:-1], "<i>flat"])
+    assert set(names[:-1]) <= page.labels(0)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        ("absent.csv", "absent.csv: No such file"),
+        ("bad.csv", "bad.csv, line 3, column 'A': 'x' is not a number"),
+        ("short.csv", "At least 3 time points"),
+        ("clock.csv --knockout TOC", "no gene named 'TOC'; did you mean 'TOC1'"),
+        ("clock.csv --inputs drug", "--inputs: .* named 'drug'"),
+        ("clock.csv --regulators short.csv", "short.csv, line 1"),
+        ("clock.csv --scale log --knockout LHY", "--level"),
+        ("logs.csv --knockout LHY", "--level"),
+        ("clock.csv --level 1", "no effect without --knockout"),
+        ("clock.csv -o bad.csv", "bad.csv is a file"),
+        ("clock.csv --prior results/edges.tsv", "would replace results/edges.tsv"),
+        ("--samples clock.csv", "none was given"),
+    ],
+)
+def test_an_error_is_one_line_and_changes_nothing(capsys, arguments, message):
+    Path("bad.csv").write_text("time,A\n0,1\n1,x\n")
+    Path("short.csv").write_text("time,A,B\n0,1,2\n1,2,1\n")
+    np.log2(CLOCK.expression.drop(columns="light")).to_csv("logs.csv")
+    Path("results").mkdir()
+    Path("results/edges.tsv").write_text("regulator\ttarget\nLHY\tGI\n")
+    before = contents()
+    assert infer(*arguments.split()) == 1
+    assert re.fullmatch(f"skgenenet: error: .*{message}.*\n", capsys.readouterr().err)
+    assert contents() == before
+
+
+@pytest.mark.parametrize("arguments", ["--max-fdr 10", "--jobs 0", "--hold light", "--forecast x"])
+def test_a_bad_option_is_one_line(capsys, arguments):
+    with pytest.raises(SystemExit, match="2"):
+        infer(*arguments.split())
+    assert re.fullmatch(f"skgenenet: error: .*{arguments.split()[0]}.*\n", capsys.readouterr().err)
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_keeps_the_earlier_results(monkeypatch, stop):
+    assert infer("clock.csv") == 0
+    before = contents()
+    # By then, this run has written its edges.
+    monkeypatch.setattr(results, "write_graphml", lambda *_: signal.raise_signal(stop))
+    previous = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        assert infer("clock.csv", "--seed", "1") == 130
+    finally:
+        signal.signal(signal.SIGINT, previous)
+    assert contents() == before
+
+
+def test_results_of_an_earlier_run_are_kept_and_named(capsys):
+    Path("results").mkdir()
+    Path("results/forecast.tsv").write_text("earlier")
+    assert infer("clock.csv", "--quiet") == 0
+    printed = capsys.readouterr()
+    assert (printed.out, contents()["forecast.tsv"]) == ("", b"earlier")
+    assert "earlier run, not this one: forecast.tsv" in printed.err
+
+
+def test_it_runs_without_any_extra():
+    script = (
+        "import sys; sys.modules.update(dict.fromkeys(sys.argv[1:]));"
+        "from skgenenet.cli import main; sys.exit(main(['infer', '--sweeps', '10']))"
+    )
+    absent = ["matplotlib", "networkx", "openpyxl", "dask", "distributed"]
+    run = subprocess.run([sys.executable, "-c", script, *absent], capture_output=True, text=True)
+    assert run.returncode == 0
+    assert "pip install matplotlib" in run.stderr
+    assert set(contents()) == {"edges.tsv", "genes.tsv", "scenic.tsv", "network.graphml"}
+
+
+def test_help_imports_nothing_heavy():
+    command = [sys.executable, "-X", "importtime", "-m", "skgenenet", "infer", "--help"]
+    run = subprocess.run(command, capture_output=True, text=True, check=True)
+    assert "--knockout" in run.stdout
+    assert not re.search(r"numpy|pandas|sklearn", run.stderr)
+
+
+def test_the_manual_lists_every_option(capsys):
+    with pytest.raises(SystemExit):
+        build_parser().parse_args(["infer", "--help"])
+    options = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
+    manual = (Path(__file__).parents[1] / "docs" / "command.md").read_text(encoding="utf-8")
+    assert options == set(re.findall(r"--[a-z][a-z-]+", manual))
+
+
+def test_a_cluster_gives_the_same_network():
+    assert infer("clock.csv", "-o", "local") == 0
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
+        address = cluster.scheduler_address
+        assert infer("clock.csv", "--jobs", "-1", "--scheduler", address) == 0
+        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
+    assert contents()["edges.tsv"] == contents("local")["edges.tsv"]
