@@ -148,6 +148,23 @@ def test_names_stay_text_everywhere_and_notes_come_once(capsys):
 
 
 @pytest.mark.parametrize(
+    "X",
+    [
+        CLOCK.expression[["LHY"]],
+        CLOCK.expression.iloc[:3, :2],
+        # The two are never measured at neighbouring times.
+        CLOCK.expression.loc[[1], ["LHY", "TOC1"]].mul(np.resize([1, np.nan], 25), axis=0),
+    ],
+    ids=["one gene", "three points", "gaps"],
+)
+def test_scant_data_still_get_a_report(X):
+    X.to_csv("scant.csv")
+    assert main(["infer", "scant.csv", "--sweeps", "4"]) == 0
+    assert len(table("edges.tsv")) == X.shape[1] * (X.shape[1] - 1)
+    assert "How far to trust it" in Page("results/report.html").text
+
+
+@pytest.mark.parametrize(
     ("arguments", "message"),
     [
         ("absent.csv", "absent.csv: No such file"),
@@ -161,7 +178,7 @@ def test_names_stay_text_everywhere_and_notes_come_once(capsys):
         ("clock.csv --level 1", "no effect without --knockout"),
         ("clock.csv -o bad.csv", "bad.csv is a file"),
         ("clock.csv --prior results/edges.tsv", "would replace results/edges.tsv"),
-        ("--samples clock.csv", "none was given"),
+        ("--samples bad.csv", "none was given"),
     ],
 )
 def test_an_error_is_one_line_and_changes_nothing(capsys, arguments, message):
@@ -171,7 +188,7 @@ def test_an_error_is_one_line_and_changes_nothing(capsys, arguments, message):
     Path("results").mkdir()
     Path("results/edges.tsv").write_text("regulator\ttarget\nLHY\tGI\n")
     before = contents()
-    assert infer(*arguments.split()) == 1
+    assert infer(*arguments.replace("clock.csv", "clock.csv --inputs light", 1).split()) == 1
     assert re.fullmatch(f"skgenenet: error: .*{message}.*\n", capsys.readouterr().err)
     assert contents() == before
 
@@ -204,6 +221,7 @@ def test_results_of_an_earlier_run_are_kept_and_named(capsys):
     printed = capsys.readouterr()
     assert (printed.out, contents()["forecast.tsv"]) == ("", b"earlier")
     assert "earlier run, not this one: forecast.tsv" in printed.err
+    assert "'light' is only ever 0 or 1" in printed.err
 
 
 def test_it_runs_without_any_extra():

@@ -1,10 +1,12 @@
 """The data and the questions that a command line names, read and checked before any fitting."""
 
+import warnings
 from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 
+import numpy as np
 import pandas as pd
 
 from skgenenet.datasets import make_circadian_clock
@@ -58,6 +60,7 @@ def read_study(options: Namespace) -> Study:
     named = [name for text in options.inputs for name in _names("--inputs", text, columns)]
     inputs = list(dict.fromkeys([*inputs, *named]))
     genes = [column for column in columns if column not in inputs]
+    _hint_at_inputs(expression[genes])
     held = {_names("--hold", text, inputs)[0]: value for text, value in options.hold}
     if held and (loose := [name for name in inputs if name not in held]):
         raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
@@ -88,6 +91,18 @@ def _check_options(options: Namespace) -> None:
         raise ValueError("--hold has no effect without --forecast or --knockout.")
     if options.forecast > MAX_STEPS:
         raise ValueError(f"--forecast takes at most {MAX_STEPS:,} steps.")
+
+
+def _hint_at_inputs(levels: pd.DataFrame) -> None:
+    values = levels.to_numpy()
+    switches = ((values == 0) | (values == 1)).all(axis=0) & (np.ptp(values, axis=0) == 1)
+    # Among counts, a gene that is barely expressed looks the same.
+    if switches.any() and (values % 1 > 0).any():
+        warnings.warn(
+            f"{levels.columns[switches][0]!r} is only ever 0 or 1, and is analysed as a gene. "
+            "If it is a treatment, name it with --inputs.",
+            stacklevel=1,
+        )
 
 
 def _is_log(levels: pd.DataFrame, scale: str) -> bool:

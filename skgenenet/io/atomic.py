@@ -20,8 +20,8 @@ def staged_folder(folder: FilePath) -> Iterator[Path]:
         yield Path(name)
         files = sorted(Path(name).iterdir())
         for file in files:
-            if (folder / file.name).is_dir():
-                raise IsADirectoryError(f"{folder / file.name} is a folder.")
+            if (old := folder / file.name).exists() and not old.is_file():
+                raise FileExistsError(f"{old} is in the way, and is no ordinary file.")
             with file.open("r+b") as stream:
                 os.fsync(stream.fileno())
         for file in files:

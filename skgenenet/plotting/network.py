@@ -20,6 +20,8 @@ from skgenenet.series import as_labels
 
 MAX_GENES = 200
 _EDGES_PER_GENE = 3
+# Between these lengths, longer names get smaller letters and wider margins.
+_SHORT_NAME, _LONG_NAME = 9, 28
 
 
 class NetworkArtists(NamedTuple):
@@ -86,7 +88,10 @@ def plot_network(
     ends = [genes.get_indexer(shown[end]) for end in ("regulator", "target")]
     linked = np.zeros((len(genes), len(genes)), bool)
     linked[*ends] = True
-    size = 10.5 if len(genes) <= MAX_RING else 8.5
+    letters = min(max((len(str(gene)) for gene in genes), default=0), _LONG_NAME)
+    size = (10.5 if len(genes) <= MAX_RING else 8.5) * (
+        _SHORT_NAME / max(letters, _SHORT_NAME)
+    ) ** 0.5
     nodes = {
         gene: _draw_gene(ax, gene, place, size, gene in centres)
         for gene, place in zip(genes, place_genes(linked) if len(genes) else [], strict=True)
@@ -97,7 +102,8 @@ def plot_network(
         arrow.set_connectionstyle("arc3", rad=0.12 if mutual else 0)  # Keeps a pair's edges apart.
         arrows[edge.regulator, edge.target] = arrow
         ax.add_artist(arrow)
-    ax.set(xlim=(-1.2, 1.2), ylim=(-1.28, 1.12))
+    reach = 1.08 + 0.014 * letters
+    ax.set(xlim=(-reach, reach), ylim=(-1.28, 1.12))
     ax.set_axis_off()
     _explain(ax, shown, len(edges), min_probability)
     return NetworkArtists(ax, nodes, arrows)

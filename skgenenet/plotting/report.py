@@ -74,7 +74,7 @@ def render_report(
         pictures = {
             "network": _networks(network, drawn),
             "heat_map": _heat_map(network),
-            "dependencies": _dependencies(network, strongest),
+            "dependencies": _dependencies(network, X, strongest),
             "profiles": _profiles(network, X, n_steps, inputs),
         }
     page = Template(files(__package__).joinpath("report.html").read_text(encoding="utf-8"))
@@ -124,8 +124,15 @@ def _heat_map(network: ARDNetworkInferrer) -> str:
     )
 
 
-def _dependencies(network: ARDNetworkInferrer, edges: pd.DataFrame) -> str:
-    edges = edges[edges["probability"] > 0]
+def _dependencies(network: ARDNetworkInferrer, X: pd.DataFrame, edges: pd.DataFrame) -> str:
+    seen = X[list({*edges["regulator"], *edges["target"]})].notna().groupby(X.index.names).any()
+    seen_next = seen.groupby(level="series").shift(-1, fill_value=False)
+
+    def has_data(target: Hashable, *regulators: Hashable) -> bool:
+        return (seen_next[target] & seen[list(regulators)].all(axis=1)).sum() >= 2
+
+    drawable = [e.probability > 0 and has_data(e.target, e.regulator) for e in edges.itertuples()]
+    edges = edges.loc[drawable]
     if edges.empty:
         return "<p>There is no edge to show.</p>"
     best = edges.head(N_CURVES)
@@ -140,9 +147,10 @@ def _dependencies(network: ARDNetworkInferrer, edges: pd.DataFrame) -> str:
         "its own, so a flat one is a reason to doubt the edge.",
     )
     shared = edges[edges["target"].duplicated() & (edges["probability"] >= LEAD)]
-    if len(shared):
-        target = shared["target"].iloc[0]
+    for target in shared["target"].head(1):
         pair = edges.loc[edges["target"] == target, "regulator"].head(2).tolist()
+        if not has_data(target, *pair):
+            break
         (ax,) = _panels((5.2, 3.7), (0.8, 0.35, 0.55, 0.15))
         plot_dependency(network, target, pair, n_points=30, ax=ax)
         html += _figure(

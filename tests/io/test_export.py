@@ -84,6 +84,6 @@ def test_a_blocked_name_stops_every_move(tmp_path):
             (stage / "b").touch()
 
     (tmp_path / "b").mkdir()
-    with pytest.raises(IsADirectoryError):
+    with pytest.raises(FileExistsError):
         write()
     assert [path.name for path in tmp_path.iterdir()] == ["b"]

@@ -59,12 +59,12 @@ def test_a_neighbourhood_follows_edges_both_ways():
         plot_network(chain, around="Z")
 
 
-@pytest.mark.parametrize("around", [None, "AT1G00000"])
-def test_a_large_network_stays_legible(around):
+@pytest.mark.parametrize("around", [False, True])
+@pytest.mark.parametrize("name", ["AT1G{:05}".format, "ENSG{:011}".format])
+def test_a_large_network_stays_legible(name, around):
     rng = np.random.default_rng(0)
-    name = "AT1G{:05}".format
     edges = edge_table(*((name(k % 20), name(k), 1, rng.uniform(0.5, 1)) for k in range(20, 1000)))
-    drawn = plot_network(edges, around=around)
+    drawn = plot_network(edges, around=name(0) if around else None)
     drawn.ax.figure.draw_without_rendering()
     boxes = [label.get_bbox_patch().get_window_extent() for label in drawn.nodes.values()]
     assert 39 <= len(boxes) <= 40
