@@ -6,7 +6,8 @@ And the features' covariances are computed directly, not as I_ij - l_i l_j: the 
 would magnify the rounding of that difference, which must vanish at S = 0.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -72,6 +73,20 @@ def propagate(gps: Expansion, u: Floats, S: Floats, need: Need = "cov") -> Propa
         return _propagate(gps, u - gps.origin, S, need)
     parts = [propagate(gps, u[k : k + size], S[k : k + size], need) for k in range(0, len(u), size)]
     return Propagated(*map(np.concatenate, zip(*parts, strict=True)))
+
+
+class BreakdownError(ValueError):
+    """The numbers left the range in which floating point can follow them."""
+
+
+@contextmanager
+def overflow_reported(message: str = "") -> Iterator[None]:
+    """Turn an overflow or a singular matrix into a `BreakdownError`."""
+    try:
+        with np.errstate(over="raise", invalid="raise", divide="raise"):
+            yield
+    except (FloatingPointError, np.linalg.LinAlgError) as error:
+        raise BreakdownError(message) from error
 
 
 def widened(relevance: Floats, S: Floats) -> tuple[Floats, Floats]:

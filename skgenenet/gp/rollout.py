@@ -6,12 +6,8 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.gaussian import nearest_covariance
-from skgenenet.gp.moments import Need, Propagated, propagate
+from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import Expansion
-
-
-class UnstableDynamicsError(ValueError):
-    """A forecast grew beyond what floating point can hold."""
 
 
 def advance(
@@ -51,13 +47,10 @@ def roll(
     `mean` and `cov` have a row per start. `inputs` has shape (n_steps, n_starts, n_inputs).
     """
     for step, drive in enumerate(inputs, start=1):
-        try:
-            with np.errstate(over="raise", invalid="raise"):
-                mean, cov, _ = advance(gps, mean, cov, drive)
-                cov = nearest_covariance(cov + np.diag(noise))
-        except (FloatingPointError, np.linalg.LinAlgError):
-            raise UnstableDynamicsError(
-                f"The fitted dynamics are unstable: the forecast overflows at step {step}. "
-                "Ask for fewer steps."
-            ) from None
+        with overflow_reported(
+            f"The fitted dynamics are unstable: the forecast overflows at step {step}. "
+            "Ask for fewer steps."
+        ):
+            mean, cov, _ = advance(gps, mean, cov, drive)
+            cov = nearest_covariance(cov + np.diag(noise))
         yield mean, cov

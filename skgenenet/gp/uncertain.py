@@ -14,7 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skgenenet.arrays import Floats
 from skgenenet.forecast import MAX_STEPS, read_inputs
 from skgenenet.gaussian import check_covariance, diagonal, nearest_covariance
-from skgenenet.gp.moments import Need, Propagated, propagate
+from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import expand_posteriors, reordered
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.resources import blas_threads_for, check_rows
@@ -280,7 +280,10 @@ class UncertainInputGPPredictor(MultiOutputMixin, RegressorMixin, BaseEstimator)
         return np.broadcast_to(nearest_covariance(matrix), shape)
 
     def _propagate(self, u: Floats, S: Floats, need: Need) -> Propagated:
-        with blas_threads_for(self._n_rows):
+        message = (
+            "The moments overflow: the input lies or spreads too far beyond the training data."
+        )
+        with blas_threads_for(self._n_rows), overflow_reported(message):
             return propagate(self._gps, u, S, need)
 
 

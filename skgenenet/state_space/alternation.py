@@ -10,6 +10,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.gaussian import apply, diagonal
+from skgenenet.gp.moments import BreakdownError, overflow_reported
 from skgenenet.state_space.dynamics import Dynamics
 from skgenenet.state_space.filtering import (
     Conditioned,
@@ -84,10 +85,7 @@ class Run:
         if self.converged:
             return self
         self.converged = True
-        with (
-            suppress(FloatingPointError, np.linalg.LinAlgError),
-            np.errstate(over="raise", invalid="raise", divide="raise"),
-        ):
+        with suppress(BreakdownError), overflow_reported():
             for model, progress in islice(self._rounds, max(n_rounds - self.n_rounds, 0)):
                 self.n_rounds += 1
                 if progress > self._record - self._tol:

@@ -122,11 +122,11 @@ def measure(noise: Noise, mean: Floats, cov: Floats) -> tuple[Floats, Floats]:
 
 
 def log_densities(update: Conditioned) -> Floats:
-    """Return the log density of each row's measurements, before they were conditioned on."""
+    """Return each measurement's log density, 0 if missing; a row sums to its joint log density."""
     whitener = update.whitener
     heights = diagonal(whitener) / np.sqrt(2 * np.pi)
     errors = apply(whitener, update.innovation)
-    return (np.log(np.where(heights > 0, heights, 1)) - errors**2 / 2).sum(axis=1)
+    return np.log(np.where(heights > 0, heights, 1)) - errors**2 / 2
 
 
 def run_filter(gps: Expansion, noise: Noise, grid: Grid, need: Need = "cov") -> Filtered:

@@ -16,10 +16,10 @@ from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.forecast import Forecast, forecast_each_series
+from skgenenet.gp.moments import overflow_reported
 from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.rollout import roll
-from skgenenet.latent.tables import weighted_mean
-from skgenenet.series import TimeCourses, read_courses
+from skgenenet.series import TimeCourses, mean_by_row, read_courses
 from skgenenet.state_space.filtering import (
     Filtered,
     condition,
@@ -273,11 +273,8 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         rows, prior = run.courses.rows, run.filtered.prior
         seen, state = 1.0 - np.isnan(rows), (prior.mean[run.rows], prior.cov[run.rows])
         densities = log_densities(condition(self._noise, *state, np.nan_to_num(rows), seen))
-        densities -= seen @ np.log(self._scales[0][1])
-        n_values = weighted_mean(seen.sum(axis=1), sample_weight)
-        if n_values == 0:
-            raise ValueError("There is no measured value to score.")
-        return weighted_mean(densities, sample_weight) / n_values
+        densities -= np.log(self._scales[0][1])
+        return mean_by_row(np.where(seen, densities, np.nan), sample_weight)
 
     def forecast(
         self,
@@ -309,14 +306,23 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """
         history = self._read(X, series, time)
         run = self._run(history)
+        ends = run.grid.room == 0
         state, (centre, scale) = run.filtered.posterior, self._scales[1]
+        results: list[Floats] = []
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
-            last, drives = run.at[points][-1:], (drives[:, None] - centre) / scale
-            path = roll(self._gps, self._noise.process, state.mean[last], state.cov[last], drives)
-            steps = zip(*(measure(self._noise, *moments) for moments in path), strict=True)
-            mean, variance = map(np.concatenate, steps)
-            return self._in_user_units(mean, variance, include_noise)
+            # All series advance together, at the first call: they differ only in their last inputs.
+            if not results:
+                every = np.tile(run.grid.inputs[ends], (n_steps, 1, 1))
+                if inputs is not None:
+                    every[1:] = (drives[1:, None] - centre) / scale
+                path = roll(
+                    self._gps, self._noise.process, state.mean[ends], state.cov[ends], every
+                )
+                mean, variance = np.stack([measure(self._noise, *step) for step in path], axis=2)
+                results.extend(self._in_user_units(mean, variance, include_noise))
+            number = history.series[points.start]
+            return results[0][number], results[1][number]
 
         return forecast_each_series(history, n_steps, self.step_, inputs, simulate)
 
@@ -369,7 +375,10 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _run(self, courses: TimeCourses) -> _Pass:
         courses = _standardised(courses, *self._scales)
         grid, at = lay_out(courses, self.step_)
-        return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
+        with overflow_reported(
+            "The filter overflows: these data lie far outside the fitted range."
+        ):
+            return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
 
     def _in_user_units(
         self, mean: Floats, variance: Floats, include_noise: bool

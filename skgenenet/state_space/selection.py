@@ -6,8 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skgenenet.gp.moments import BreakdownError, overflow_reported
 from skgenenet.gp.moments_expansion import Expansion
-from skgenenet.gp.rollout import UnstableDynamicsError, roll
+from skgenenet.gp.rollout import roll
 from skgenenet.state_space.alternation import Candidate, Run
 from skgenenet.state_space.filtering import Filtered, Noise, condition, log_densities, run_filter
 from skgenenet.state_space.grid import Grid
@@ -77,14 +78,14 @@ def _forecast_merit(model: Candidate, grid: Grid) -> float:
     left = origins + np.arange(horizon)[:, None]
     gps, noise, reached = model.dynamics.expansion(), model.noise, left.ravel() + 1
     try:
-        with np.errstate(over="raise", invalid="raise"):
+        with overflow_reported():
             state = run_filter(gps, noise, grid, "variance").posterior
             start = state.mean[origins], state.cov[origins]
             path = roll(gps, noise.process, *start, grid.inputs[left])
             means, covs = map(np.concatenate, zip(*path, strict=True))
             update = condition(noise, means, covs, grid.values[reached], grid.counts[reached])
             total = log_densities(update).sum()
-    except (UnstableDynamicsError, FloatingPointError, np.linalg.LinAlgError):
+    except BreakdownError:
         return -np.inf
     n_values = max(int(np.count_nonzero(grid.counts[reached])), 1)
     return float(total / n_values - np.log(model.optimism) / 2)
