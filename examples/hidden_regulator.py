@@ -11,6 +11,7 @@ from skgenenet import GPStateSpaceModel
 from skgenenet.datasets import make_hidden_regulator
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, ORANGE, get_axes
 
+CIRCUITS = "repressilator", "ring", "fan", "feedback"
 N_TRAINING_SERIES, HISTORY, HORIZON = 6, 20, 10
 
 
@@ -24,7 +25,7 @@ def band(ax, time, mean, std, colour, label, style="-"):
 def main() -> None:
     """Run the study from the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--circuit", choices=["ring", "fan", "feedback"], default="ring")
+    parser.add_argument("--circuit", choices=CIRCUITS, default=CIRCUITS[0])
     parser.add_argument("-o", "--output", type=Path, default=Path(), help="where the picture goes")
     arguments = parser.parse_args()
 

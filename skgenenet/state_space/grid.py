@@ -1,6 +1,6 @@
-"""Measurements laid on the evenly spaced times at which the model steps."""
+"""Measurements, standardised and laid on the evenly spaced times at which the model steps."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -8,7 +8,6 @@ import numpy as np
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.series import TimeCourses
 
-MAX_POINTS = 100_000
 # How far, in steps, a time may lie from the grid: enough for 20 minutes written as 0.33 hours.
 _TOLERANCE = 0.05
 # The shortest gap may be this many steps.
@@ -63,6 +62,25 @@ def stages(first: Bools) -> list[Stage]:
     return [(_as_slice(points - 1), _as_slice(points)) for points in levels[1:]]
 
 
+def find_scales(columns: Floats) -> Floats:
+    """Return the centres and the scales; a constant column is scaled by its size."""
+    size = np.nanmax(np.abs(columns), axis=0)
+    size[size == 0] = 1
+    if (np.abs(np.log10(size)) > 100).any():
+        raise ValueError("A column's values are above 1e100 or all below 1e-100. Rescale it.")
+    spread = np.nanstd(columns / size, axis=0)
+    return size * [np.nanmean(columns / size, axis=0), np.where(spread > 1e-14, spread, 1)]
+
+
+def standardised(courses: TimeCourses, genes: Floats, inputs: Floats) -> TimeCourses:
+    """Apply the `find_scales` of the genes and of the inputs."""
+    return replace(
+        courses,
+        rows=(courses.rows - genes[0]) / genes[1],
+        inputs=(courses.inputs - inputs[0]) / inputs[1],
+    )
+
+
 def find_step(courses: TimeCourses) -> float:
     """Return the longest step of which every gap between times is a whole multiple."""
     gaps = courses.gaps[~courses.first]
@@ -80,7 +98,7 @@ def find_step(courses: TimeCourses) -> float:
     )
 
 
-def lay_out(courses: TimeCourses, step: float) -> tuple[Grid, Ints]:
+def lay_out(courses: TimeCourses, step: float, max_points: int) -> tuple[Grid, Ints]:
     """Return the grid of the given step, and where on it each of the courses' points lies."""
     n_steps = np.where(courses.first, 1.0, courses.gaps / step)
     off = np.abs(n_steps - np.maximum(n_steps.round(), 1)) > _TOLERANCE
@@ -89,9 +107,10 @@ def lay_out(courses: TimeCourses, step: float) -> tuple[Grid, Ints]:
             f"The model was fitted with a step of {step:g}, but time {courses.time[off][0]:g} is "
             f"{courses.gaps[off][0]:g} after the one before. Gaps must be multiples of the step."
         )
-    if n_steps.sum() > MAX_POINTS:
+    if n_steps.sum() > max_points:
         raise ValueError(
-            f"The series span {n_steps.sum():,.0f} steps of {step:g}; the limit is {MAX_POINTS:,}."
+            f"The series span {n_steps.sum():,.0f} steps of {step:g}; with this many "
+            f"variables the limit is {max_points:,}."
         )
     at = np.cumsum(n_steps.round().astype(np.intp)) - 1
     values, counts = np.zeros((2, at[-1] + 1, len(courses.genes)))

@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Hashable, Sequence
-from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
 
@@ -28,12 +27,15 @@ from skgenenet.state_space.filtering import (
     run_filter,
     run_smoother,
 )
-from skgenenet.state_space.grid import Grid, find_step, lay_out
+from skgenenet.state_space.grid import Grid, find_scales, find_step, lay_out, standardised
 from skgenenet.state_space.rotation import hidden_readout
 from skgenenet.state_space.selection import learn
 
 MAX_VARIABLES = 40
 MAX_INDUCING = 100
+MAX_POINTS = 100_000
+# The size of learning's largest arrays, which lowers the limit on points for many variables.
+_MAX_ENTRIES = 150_000_000
 
 
 class _Pass(NamedTuple):
@@ -140,8 +142,8 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         """
         courses = read_courses(self, X, series=series, time=time, inputs=self.inputs, reset=True)
         self._check(courses)
-        step, scales = find_step(courses), (_scales(courses.rows), _scales(courses.inputs))
-        grid, _ = lay_out(_standardised(courses, *scales), step)
+        step, scales = find_step(courses), (find_scales(courses.rows), find_scales(courses.inputs))
+        grid, _ = lay_out(standardised(courses, *scales), step, self._max_points)
         with blas_threads_for(MAX_VARIABLES):
             gps, noise, n_rounds, converged, states = learn(
                 grid,
@@ -349,6 +351,15 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "step_")
 
+    @property
+    def _n_variables(self) -> int:
+        return self.n_features_in_ + self.n_hidden
+
+    @property
+    def _max_points(self) -> int:
+        per_point = self._n_variables**2 * (self._n_variables + self.n_inducing)
+        return min(MAX_POINTS, _MAX_ENTRIES // per_point)
+
     def _check(self, courses: TimeCourses) -> None:
         check_scalar(self.n_hidden, "n_hidden", Integral, min_val=0)
         check_scalar(self.n_inducing, "n_inducing", Integral, min_val=0, max_val=MAX_INDUCING)
@@ -356,10 +367,9 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(self.tol, "tol", Real, min_val=0)
         courses.require_dynamics()
-        n_variables = len(courses.genes) + len(courses.input_names) + self.n_hidden
-        if n_variables > MAX_VARIABLES:
+        if self._n_variables > MAX_VARIABLES:
             raise ValueError(
-                f"Genes, inputs and hidden variables number {n_variables}; the limit is "
+                f"Genes, inputs and hidden variables number {self._n_variables}; the limit is "
                 f"{MAX_VARIABLES}. Choose genes, or reduce them first with ProbabilisticPCA."
             )
         if (empty := courses.genes[~courses.counts.any(axis=0)]).size:
@@ -373,11 +383,9 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return self._run(self._read(X, series, time))
 
     def _run(self, courses: TimeCourses) -> _Pass:
-        courses = _standardised(courses, *self._scales)
-        grid, at = lay_out(courses, self.step_)
-        with overflow_reported(
-            "The filter overflows: these data lie far outside the fitted range."
-        ):
+        courses = standardised(courses, *self._scales)
+        grid, at = lay_out(courses, self.step_, self._max_points)
+        with overflow_reported("The filter overflows: the data lie far outside the fitted range."):
             return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
 
     def _in_user_units(
@@ -386,21 +394,3 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         centre, scale = self._scales[0]
         std = np.sqrt(variance + self._noise.measurement * include_noise)
         return centre + scale * mean, scale * std
-
-
-def _scales(columns: Floats) -> Floats:
-    """Return the centres and the scales; a constant column is scaled by its size."""
-    size = np.nanmax(np.abs(columns), axis=0)
-    size[size == 0] = 1
-    if (np.abs(np.log10(size)) > 100).any():
-        raise ValueError("A column's values are above 1e100 or all below 1e-100. Rescale it.")
-    spread = np.nanstd(columns / size, axis=0)
-    return size * [np.nanmean(columns / size, axis=0), np.where(spread > 1e-14, spread, 1)]
-
-
-def _standardised(courses: TimeCourses, genes: Floats, inputs: Floats) -> TimeCourses:
-    return replace(
-        courses,
-        rows=(courses.rows - genes[0]) / genes[1],
-        inputs=(courses.inputs - inputs[0]) / inputs[1],
-    )

@@ -71,7 +71,7 @@ def coverage_row(system):
         full = [part.to_numpy()[last] for part in model.forecast(history, HORIZON)]
         forecasts = full, mean_only_forecast(model, history)
         covered.append([(abs(future.to_numpy()[last] - m) < 1.96 * s).mean() for m, s in forecasts])
-    return system, *(f"{share:.0%}" for share in np.mean(covered, axis=0))
+    return system, *(f"{share:.1%}" for share in np.mean(covered, axis=0))
 
 
 def regulator_row(circuit):
@@ -114,7 +114,7 @@ def main(data=None):
     print_table(
         "A removed regulator: one hidden variable against none, on new series",
         ["Circuit", "Rank correlation", "Forecast RMSE", "Without", "Score", "Without"],
-        map(regulator_row, ["ring", "fan", "feedback"]),
+        map(regulator_row, ["repressilator", "ring", "fan", "feedback"]),
     )
     print_table(
         f"Outcomes inside the 95% interval, {HORIZON} steps ahead",
