@@ -13,7 +13,7 @@ from sklearn.base import clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.gaussian_process.kernels import Matern
 from sklearn.linear_model import Ridge
-from sklearn.model_selection import GridSearchCV, KFold, cross_validate
+from sklearn.model_selection import GridSearchCV, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.utils.estimator_checks import (
@@ -292,7 +292,9 @@ def test_cross_validation_finds_the_input_noise(routing):
         search = GridSearchCV(UncertainInputGPPredictor(frozen), grid, n_jobs=2).fit(blurred, y)
         pipeline = make_pipeline(StandardScaler(), UncertainInputGPPredictor(X_cov=[[1e-4]]))
         pipeline.set_output(transform="pandas")
-        scores = cross_validate(pipeline, X, np.sin(X[:, 0]), cv=KFold(3), n_jobs=2)["test_score"]
+        scores = cross_validate(pipeline, X, np.sin(X[:, 0]), cv=3, n_jobs=2, params={})[
+            "test_score"
+        ]
     assert search.best_params_ == {"X_cov": [[0.16]]}
     assert scores.min() > 0.99
     assert_allclose(pickle.loads(pickle.dumps(search)).predict(X), search.predict(X))

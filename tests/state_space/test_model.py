@@ -145,7 +145,12 @@ def test_the_other_genes_update_the_state_when_one_is_missing(circuit):
 
 def test_series_start_afresh_and_rows_come_in_any_order(circuit):
     model, data, _ = circuit
-    parts = {"a": data.loc[7][:9], "b": data.loc[8][:1], "c": data.loc[9], "d": data.loc[10][:4]}
+    parts = {
+        "a": data.loc[7].head(9),
+        "b": data.loc[8].head(1),
+        "c": data.loc[9],
+        "d": data.loc[10].head(4),
+    }
     together = pd.concat(parts, names=["series"])
     order = np.random.default_rng(0).permutation(len(together))
     apart = np.concatenate([model.transform(part) for part in parts.values()])
@@ -230,7 +235,7 @@ def test_odd_data_give_finite_results(seed, shape, n_hidden, kind, power, missin
     ("change", "options", "message"),
     [
         (lambda X: X.set_axis(np.arange(40) ** 1.3), {}, "not small multiples of one step"),
-        (lambda X: X[:2], {}, "At least 3 time points"),
+        (lambda X: X.head(2), {}, "At least 3 time points"),
         (lambda X: X.assign(B=np.nan), {}, r"no value at all: \['B'\]"),
         (lambda X: X * 1e200, {}, "Rescale"),
         (lambda X: X, {"n_hidden": 38}, "the limit is 40"),
@@ -258,7 +263,7 @@ def test_assumed_times_and_an_unfinished_fit_are_reported(circuit):
 
 @brief_fits
 def test_random_starts_follow_the_seed(circuit):
-    data = circuit[1].loc[1][:12]
+    data = circuit[1].loc[1].head(12)
     first, second = (quick(n_restarts=6, random_state=3).fit_transform(data) for _ in range(2))
     assert_allclose(first, second)
 
