@@ -1,4 +1,4 @@
-"""Series and time, read from a table's index, from its columns or from arguments."""
+"""Measurements arranged by series and time, as the time-series estimators take them."""
 
 import warnings
 from collections.abc import Hashable, Sequence
@@ -11,9 +11,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
-from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.tables import as_labels, read_table
 
 MIN_POINTS = 3
 
@@ -152,19 +152,12 @@ def read_courses(
     -------
     TimeCourses
     """
-    index, columns = None, None
-    if isinstance(X, pd.DataFrame):
-        index = X.index
-        X, carried = _take_keys(X)
-        series = carried.get("series") if series is None else series
-        time = carried.get("time") if time is None else time
-        columns = X.columns
-        _check_columns(X)
-    data = validate_data(
-        estimator, _unmask(X), reset=reset, dtype=np.float64, ensure_all_finite="allow-nan"
-    )
-    if columns is None:
-        columns = pd.Index(getattr(estimator, "feature_names_in_", range(data.shape[1])))
+    table = read_table(estimator, X, reset=reset)
+    data, columns = table.values, table.columns
+    series = table.keys.get("series") if series is None else series
+    time = table.keys.get("time") if time is None else time
+    if time is None and table.index is not None and table.index.nlevels > 2:
+        raise ValueError("The index has more than two levels: name one 'time' and one 'series'.")
     codes, series_names = _series_codes(series, len(data))
     keys, point = np.unique(np.c_[codes, _times(time, codes)], axis=0, return_inverse=True)
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
@@ -178,81 +171,8 @@ def read_courses(
         genes=columns.delete(at),
         input_names=columns[at],
         series_names=series_names,
-        index=index,
+        index=table.index,
     )
-
-
-def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
-    """Average the (row, gene) values that are not NaN, each with its row's weight."""
-    weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
-    if weights.shape != (len(values),) or not (weights >= 0).all():
-        raise ValueError(f"sample_weight needs {len(values)} numbers, none of them negative.")
-    count = weights @ (~np.isnan(values)).sum(axis=1)
-    if not count:
-        raise ValueError("There is nothing to score: every value is missing or has weight zero.")
-    return float(weights @ np.nansum(values, axis=1) / count)
-
-
-def as_labels(labels: Any) -> list[Hashable]:
-    """Read None, one label or several as a list."""
-    if labels is None:
-        return []
-    return list(labels) if pd.api.types.is_list_like(labels) else [labels]
-
-
-def _unmask(X: Any) -> Any:
-    """Turn masked entries into NaN: validation would drop the mask and keep what lies under it."""
-    return X.astype(float).filled(np.nan) if np.ma.isMaskedArray(X) else X
-
-
-def _key_name(label: Hashable) -> str | None:
-    name = label.strip().lower() if isinstance(label, str) else None
-    return name if name in ("series", "time") else None
-
-
-def _take_keys(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
-    """Split a table into its measurements and the series and time that it carries."""
-    index = table.index
-    levels = [index.get_level_values(k) for k in range(index.nlevels)]
-    keys: dict[str, Any] = {name: level for level in levels if (name := _key_name(level.name))}
-    others = [level for level in levels if not _key_name(level.name)]
-    # Only these exact spellings beside an index that has the key: TIME may be a gene.
-    key_columns = {
-        label: name
-        for label in table.columns
-        if (name := _key_name(label)) and (name not in keys or label == name)
-    }
-    if len(set(key_columns.values())) < len(key_columns):
-        raise ValueError(f"Several columns give the series or the time: {list(key_columns)}.")
-    _check_unique(table.columns)
-    keys |= {name: table[label] for label, name in key_columns.items()}
-    if len(levels) == 2 and not key_columns:
-        keys |= zip([key for key in ("series", "time") if key not in keys], others, strict=True)
-    elif len(levels) == 1 and others and "time" not in keys and _holds_times(index):
-        keys["time"] = index
-    elif len(levels) > 2 and "time" not in keys:
-        raise ValueError("The index has more than two levels: name one 'time' and one 'series'.")
-    return table.drop(columns=list(key_columns)), keys
-
-
-def _holds_times(index: pd.Index) -> bool:
-    """Unnamed row numbers or sample names are no times; anything else is meant as one."""
-    if index.name is not None:
-        return True
-    return index.dtype.kind in "iufmM" and not index.equals(pd.RangeIndex(len(index)))
-
-
-def _check_unique(columns: pd.Index) -> None:
-    if columns.has_duplicates:
-        repeated = columns[columns.duplicated()].unique()
-        raise ValueError(f"More than one column is named {', '.join(map(repr, repeated[:5]))}.")
-
-
-def _check_columns(table: pd.DataFrame) -> None:
-    for label, column in table.select_dtypes(exclude=["number", "bool"]).items():
-        text = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
-        if len(text):
-            raise ValueError(f"Column {label!r} holds {text.iloc[0]!r}, which is not a number.")
 
 
 def _one_per_row(values: ArrayLike, name: str, n_rows: int) -> pd.Index:

@@ -20,8 +20,8 @@ from skgenenet.gp.fitting import MAX_ITER, TOL, Fit, scatter
 from skgenenet.gp.optimise import Climber
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior, log_density
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.scaling import standardise
+from skgenenet.threads import blas_threads_for
 
 # The standard deviation of the log of a custom hyperparameter, about its start.
 _PRIOR_WIDTH = 3.0

@@ -11,10 +11,10 @@ from skgenenet.gp.likelihood import Likelihood
 from skgenenet.gp.optimise import Point
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.scaling import standardise
 from skgenenet.gp.screening import screen
 from skgenenet.gp.selection import MANY_ROWS, ROUGH, Search
+from skgenenet.threads import blas_threads_for
 
 MAX_ITER = 500
 TOL = 1e-2
@@ -39,7 +39,6 @@ def fit_posterior(
     y: Floats,
     *,
     start: Parameters | None = None,
-    warm: bool = True,
     bounds: tuple[Floats, Floats] | None = None,
     row_noise: Floats | float = 0.0,
     prior: PriorSpec = "auto",
@@ -57,9 +56,7 @@ def fit_posterior(
     X : ndarray of shape (n, n_inputs)
     y : ndarray of shape (n,)
     start : Parameters, optional
-        Where to start, such as an earlier fit's ``posterior.parameters``. Its centre is not used.
-    warm : bool
-        Trust `start`. Otherwise the start that the data suggest is tried as well.
+        A start to try beside the one that the data suggest. Its centre is not used.
     bounds : pair of packed vectors, optional
         The least and greatest values: equal to fix a parameter, NaN for the default range.
     row_noise : ndarray of shape (n,) or float
@@ -85,8 +82,7 @@ def fit_posterior(
 
     with blas_threads_for(len(y)):
         starts = [] if start is None else [_complete(start.pack()[kept] / units, density, prune)]
-        if start is None or not warm:
-            starts.append(_cold_start(Z, data.y, known, density, prune, max_iter))
+        starts.append(_suggested_start(Z, data.y, known, density, prune, max_iter))
         if n_restarts:
             starts += scatter(_first_guess(Z, data.y, density, prune), n_restarts, random_state)
         likelihood = Likelihood(Z, data.y, known)
@@ -174,7 +170,7 @@ def _first_guess(X: Floats, y: Floats, prior: Prior, prune: bool) -> Floats:
     return _complete(values, prior, prune)
 
 
-def _cold_start(
+def _suggested_start(
     X: Floats, y: Floats, row_noise: Floats, prior: Prior, prune: bool, max_iter: int
 ) -> Floats:
     """Return a first guess, refined on a third of the rows if they are many."""
@@ -184,7 +180,7 @@ def _cold_start(
     steps = np.linspace(0, len(y) - 1, max(MANY_ROWS // 2, len(y) // 3)).astype(int)
     rows = np.lexsort((X.sum(axis=1), y))[steps]
     X, y, row_noise = X[rows], y[rows], row_noise[rows]
-    start = _cold_start(X, y, row_noise, prior, prune, max_iter)
+    start = _suggested_start(X, y, row_noise, prior, prune, max_iter)
     # What a subset cannot tell from chance may be plain in all the rows, so it prunes nothing.
     _, point = _search(Search(Likelihood(X, y, row_noise), prior, max_iter, prune=False), start)
     return start if point is None else point.values

@@ -17,10 +17,10 @@ from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelCovariance, fit_kernel
 from skgenenet.gp.evidence import log_marginal_likelihood
 from skgenenet.gp.fitting import MAX_ITER, TOL, Fit, default_parameters, fit_posterior
+from skgenenet.gp.limits import FIT_ARRAYS, check_rows
 from skgenenet.gp.optimise import OPTIMIZERS
 from skgenenet.gp.posterior import Posterior
 from skgenenet.gp.priors import PriorSpec
-from skgenenet.gp.resources import FIT_ARRAYS, check_rows
 from skgenenet.kernels import LinearSEKernel
 
 
@@ -317,7 +317,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         if self.kernel is not None:
             check_scalar(self.kernel, "kernel", Kernel)
         if self.optimizer not in (choices := [*OPTIMIZERS, None]):
-            raise ValueError(f"optimizer must be one of {choices}, not {self.optimizer!r}.")
+            raise ValueError(f"optimizer must be one of {choices}; got {self.optimizer!r}.")
 
     def _fit_output(self, X: Floats, y: Floats, row_noise: Floats) -> Fit:
         kernel, d = self.kernel, X.shape[1]
@@ -334,7 +334,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
             return fit_kernel(X, y, kernel, **options)
         if kernel is not None:
             options |= {"start": kernel.parameters(d), "bounds": kernel.chosen_bounds(d)}
-        return fit_posterior(X, y, warm=False, prune=self.prune, **options)
+        return fit_posterior(X, y, prune=self.prune, **options)
 
     def _as_kernel(self, covariance: Any) -> Kernel:
         if not isinstance(covariance, Parameters):

@@ -14,11 +14,12 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from skgenenet.arrays import Floats
 from skgenenet.forecast import MAX_STEPS, read_inputs
 from skgenenet.gaussian import check_covariance, diagonal, nearest_covariance
+from skgenenet.gp.limits import check_rows
 from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import expand_posteriors, reordered
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
-from skgenenet.gp.resources import blas_threads_for, check_rows
 from skgenenet.gp.rollout import roll
+from skgenenet.threads import blas_threads_for
 
 
 class Moments(NamedTuple):

@@ -16,13 +16,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.latent import training
 from skgenenet.latent.dimension import choose, given_count
 from skgenenet.latent.perceptron import Layer, outputs, squared_errors, unpack
 from skgenenet.latent.rotation import signs
 from skgenenet.latent.spectrum import Axes, Scatter
-from skgenenet.latent.tables import read_codes, read_table, weighted_mean
+from skgenenet.latent.validation import read_codes, read_rows
+from skgenenet.tables import mean_by_row
+from skgenenet.threads import blas_threads_for
 
 SOLVERS = ("auto", "lbfgs", "adam")
 LBFGS_ITERATIONS = 1000
@@ -127,8 +128,8 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         -------
         self
         """
-        self._check_parameters()
-        values = read_table(self, X, reset=True, gaps=False).values
+        self._check_arguments()
+        values = read_rows(self, X, reset=True, gaps=False).values
         rng = np.random.default_rng(self.random_state)
         train, held = self._split(values, rng)
         scatter = Scatter(train)
@@ -163,9 +164,9 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def transform(self, X: ArrayLike) -> Floats | pd.DataFrame:
         """Return each row's codes, of shape (n_samples, n_components)."""
-        table = read_table(self, X, reset=False, gaps=False)
+        table = read_rows(self, X, reset=False, gaps=False)
         encoder = self._layers()[: len(self.coefs_) // 2]
-        return table.label_codes(outputs(encoder, table.values, linear_output=False), self)
+        return table.label_output(outputs(encoder, table.values, linear_output=False), self)
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
         """Return the rows that codes stand for, of shape (n_samples, n_features)."""
@@ -175,8 +176,8 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Return minus the mean squared reconstruction error; the network has no density."""
-        values = read_table(self, X, reset=False, gaps=False).values
-        return -weighted_mean(squared_errors(self._layers(), values), sample_weight)
+        values = read_rows(self, X, reset=False, gaps=False).values
+        return -mean_by_row(squared_errors(self._layers(), values), sample_weight)
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "coefs_")
@@ -188,7 +189,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
     def _layers(self) -> list[Layer]:
         return list(map(Layer, self.coefs_, self.intercepts_))
 
-    def _check_parameters(self) -> None:
+    def _check_arguments(self) -> None:
         if self.solver not in SOLVERS:
             raise ValueError(f"solver must be one of {SOLVERS}; got {self.solver!r}.")
         if self.max_iter is not None:

@@ -14,7 +14,6 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.latent import em
 from skgenenet.latent.dimension import Choice, choose, given_count
 from skgenenet.latent.factor_model import (
@@ -25,8 +24,10 @@ from skgenenet.latent.factor_model import (
 )
 from skgenenet.latent.rotation import signs, varimax
 from skgenenet.latent.spectrum import Axes, Scatter
-from skgenenet.latent.tables import Table, read_codes, read_table, weighted_mean
 from skgenenet.latent.trials import choose_with_gaps
+from skgenenet.latent.validation import read_codes, read_rows
+from skgenenet.tables import Table, mean_by_row
+from skgenenet.threads import blas_threads_for
 
 OPTIONS = {
     "solver": ("auto", "eigen", "em"),
@@ -133,8 +134,8 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         -------
         self
         """
-        self._check_parameters()
-        table = read_table(self, X, reset=True, gaps=True)
+        self._check_arguments()
+        table = read_rows(self, X, reset=True, gaps=True)
         count = given_count(self.n_components, *table.values.shape)
         with blas_threads_for(isqrt(table.values.size)):
             scatter = Scatter(table.values)
@@ -164,14 +165,14 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         cov : ndarray of shape (n_samples, n_components, n_components)
             Only if `return_cov`.
         """
-        table = read_table(self, X, reset=False, gaps=True)
+        table = read_rows(self, X, reset=False, gaps=True)
         n, q, turn = len(table.values), self.n_components_, self.rotation_matrix_
         means, covariances = np.empty((n, q)), np.empty((n if return_cov else 0, q, q))
         for posterior in posteriors(self._model, table.values):
             means[posterior.rows] = posterior.means.T @ turn
             if return_cov:
                 covariances[posterior.rows] = turn.T @ posterior.covariances() @ turn
-        labelled = table.label_codes(means, self)
+        labelled = table.label_output(means, self)
         return (labelled, covariances) if return_cov else labelled
 
     def inverse_transform(self, X: ArrayLike) -> Floats:
@@ -216,7 +217,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         std : array of shape (n_samples, n_features)
             Only if `return_std`.
         """
-        table = read_table(self, X, reset=False, gaps=True)
+        table = read_rows(self, X, reset=False, gaps=True)
         filled, variances = fill_gaps(self._model, table.values, with_variance=return_std)
         if not return_std:
             return table.label(filled)
@@ -226,12 +227,12 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
 
     def score_samples(self, X: ArrayLike) -> Floats:
         """Return the log density of each row's observed values; 0 for a row without any."""
-        values = read_table(self, X, reset=False, gaps=True).values
+        values = read_rows(self, X, reset=False, gaps=True).values
         return log_densities(self._model, values)
 
     def score(self, X: ArrayLike, y: None = None, sample_weight: ArrayLike | None = None) -> float:
         """Return the mean of `score_samples`, weighted by `sample_weight` if given."""
-        return weighted_mean(self.score_samples(X), sample_weight)
+        return mean_by_row(self.score_samples(X), sample_weight)
 
     def sample(self, n_samples: int = 1, random_state: Seed = None) -> Floats:
         """Draw rows from the model, noise included.
@@ -278,7 +279,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def _n_features_out(self) -> int:
         return self.n_components_
 
-    def _check_parameters(self) -> None:
+    def _check_arguments(self) -> None:
         for name, options in OPTIONS.items():
             if getattr(self, name) not in options:
                 raise ValueError(f"{name} must be one of {options}; got {getattr(self, name)!r}.")
@@ -294,7 +295,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
     def _fit_em(self, table: Table, count: int | None) -> None:
         if self.solver == "eigen":
             raise ValueError("X holds NaN or infinity. For gaps, use solver='auto' or 'em'.")
-        data = em.Observed(table.values, table.column_names())
+        data = em.Observed(table.values, table.columns.tolist())
         choice = Choice(count) if count else choose_with_gaps(table.values, data, self.n_components)
         fit = em.maximise(data, em.start(data, choice.n_components), self.max_iter, self.tol)
         if not fit.converged:

@@ -9,7 +9,8 @@ import pandas as pd
 from skgenenet.arrays import Floats, Ints
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.preparation import listing
-from skgenenet.series import TimeCourses, as_labels
+from skgenenet.series import TimeCourses
+from skgenenet.tables import as_labels
 
 FREE_SLOTS = 5
 MAX_KNOWN_PARENTS = 50

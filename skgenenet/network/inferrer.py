@@ -25,7 +25,8 @@ from skgenenet.network.one_step import fit_one_step
 from skgenenet.network.preparation import Preparation
 from skgenenet.network.simulation import Dynamics, Knockout, Scenario, long_run, trajectory
 from skgenenet.network.workers import Workers
-from skgenenet.series import TimeCourses, as_labels, mean_by_row, read_courses
+from skgenenet.series import TimeCourses, read_courses
+from skgenenet.tables import as_labels, mean_by_row
 
 METHODS = ("posterior", "map")
 

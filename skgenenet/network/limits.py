@@ -1,6 +1,6 @@
 """The largest problems that network inference takes on."""
 
-from skgenenet.gp.resources import check_rows
+from skgenenet.gp.limits import check_rows
 
 MAX_PAIRS = 200_000_000
 MAX_REGULATOR_VALUES = 30_000_000

@@ -12,9 +12,9 @@ from skgenenet.gp.fitting import fit_posterior
 from skgenenet.gp.inclusion import Hypothesis, inclusion_probabilities
 from skgenenet.gp.posterior import Posterior
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.scaling import Standardised, standardise
 from skgenenet.kernels import LinearSEKernel
+from skgenenet.threads import blas_threads_for
 
 # The prior: a gene has about two parents, itself included, and no input is likely beforehand.
 _EXPECTED_PARENTS = 2.0

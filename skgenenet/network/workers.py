@@ -8,7 +8,7 @@ from typing import Any
 from joblib import Parallel, delayed, effective_n_jobs
 from tqdm import tqdm
 
-from skgenenet.gp.resources import blas_threads_for
+from skgenenet.threads import one_blas_thread
 
 QUIET_SECONDS = 3.0
 # Several tasks per worker even out their loads; each carries a copy of the shared arguments.
@@ -57,5 +57,5 @@ class Workers:
 
 def _run_task(function: Callable[..., Any], pieces: list, shared: tuple) -> list:
     # The matrices are small, and results must not depend on the number of threads.
-    with blas_threads_for(0):
+    with one_blas_thread():
         return [function(piece, *shared) for piece in pieces]

@@ -16,7 +16,7 @@ from skgenenet.arrays import Floats
 from skgenenet.network.inferrer import ARDNetworkInferrer
 from skgenenet.plotting.layout import MAX_RING, place_genes
 from skgenenet.plotting.style import BLUE, GREY, INK, VERMILLION, as_text, get_axes
-from skgenenet.series import as_labels
+from skgenenet.tables import as_labels
 
 MAX_GENES = 200
 _EDGES_PER_GENE = 3

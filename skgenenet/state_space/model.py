@@ -16,9 +16,8 @@ from sklearn.utils.validation import check_is_fitted
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.gp.moments import overflow_reported
-from skgenenet.gp.resources import blas_threads_for
 from skgenenet.gp.rollout import roll
-from skgenenet.series import TimeCourses, mean_by_row, read_courses
+from skgenenet.series import TimeCourses, read_courses
 from skgenenet.state_space.filtering import (
     Filtered,
     condition,
@@ -30,6 +29,8 @@ from skgenenet.state_space.filtering import (
 from skgenenet.state_space.grid import Grid, find_scales, find_step, lay_out, standardised
 from skgenenet.state_space.rotation import hidden_readout
 from skgenenet.state_space.selection import learn
+from skgenenet.tables import mean_by_row
+from skgenenet.threads import blas_threads_for
 
 MAX_VARIABLES = 40
 MAX_INDUCING = 100

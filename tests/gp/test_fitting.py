@@ -144,11 +144,9 @@ def test_too_few_iterations_are_reported():
 
 
 @pytest.mark.parametrize("prune", [True, False])
-def test_a_warm_start_is_quick_and_can_regain_an_input(prune):
+def test_a_given_start_does_not_hide_an_input_that_it_lacks(prune):
     X, y = sample(mixed, 80, 3)
-    cold = fit_posterior(X, y, prune=prune)
-    start = cold.posterior.parameters
-    assert fit_posterior(X, y, start=start, prune=prune).n_iter < cold.n_iter / 2
+    start = fit_posterior(X, y, prune=prune).posterior.parameters
     changed = fit_posterior(X, y + X[:, 2], start=start, prune=prune).posterior
     assert_allclose(changed.slopes(X)[:, 2].mean(), 1, atol=0.05)
 

@@ -1,0 +1,161 @@
+"""Users' tables on their way into an estimator: their values, labels, series, time and weights."""
+
+from collections.abc import Hashable
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
+
+from skgenenet.arrays import Floats
+
+KEYS = ("series", "time")
+
+
+class Table(NamedTuple):
+    """Validated measurements, and what labelled them.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_rows, n_columns)
+        NaN where missing. Series and time are not among the columns.
+    columns : pandas.Index
+        For an array, the names seen in training, or else positions.
+    index : pandas.Index or None
+        The row labels as they were given; None for an array.
+    keys : dict
+        Each row's "series" and "time", as far as the table carries them.
+    keys_in_columns : bool
+        Whether any of those came as a column.
+    """
+
+    values: Floats
+    columns: pd.Index
+    index: pd.Index | None
+    keys: dict[str, pd.Index]
+    keys_in_columns: bool
+
+    def label(self, values: Floats, columns: Any = None) -> Floats | pd.DataFrame:
+        """Label a result as the table was, with series and time columns moved to the index."""
+        if self.index is None:
+            return values
+        columns = self.columns if columns is None else columns
+        frame = pd.DataFrame(values, index=self.index, columns=columns, copy=False)
+        return frame.set_index(list(self.keys.values())) if self.keys_in_columns else frame
+
+    def label_output(self, values: Floats, transformer: Any) -> Floats | pd.DataFrame:
+        """Keep series and times that came as columns, which `set_output` alone would lose."""
+        if not self.keys_in_columns:
+            return values
+        return self.label(values, transformer.get_feature_names_out())
+
+
+def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) -> Table:
+    """Validate an estimator's data, and set its series and time apart.
+
+    Parameters
+    ----------
+    estimator : estimator
+        Records the columns if `reset`, and checks them otherwise.
+    X : DataFrame or array-like of shape (n_rows, n_columns)
+    reset : bool
+        Whether this is the training data.
+    **checks
+        For scikit-learn's `check_array`. NaN is allowed unless they say otherwise.
+
+    Returns
+    -------
+    Table
+    """
+    index, columns, key_columns, keys = None, None, {}, {}
+    if isinstance(X, pd.DataFrame):
+        _check_unique(X.columns)
+        key_columns = _key_columns(X)
+        index, keys = X.index, _find_keys(X, key_columns)
+        X = X.drop(columns=list(key_columns.values())) if key_columns else X
+        columns = X.columns
+        _check_numbers(X)
+    elif np.ma.isMaskedArray(X):  # Validation would drop the mask and keep what lies under it.
+        X = X.astype(float).filled(np.nan)
+    checks = {"dtype": np.float64, "ensure_all_finite": "allow-nan"} | checks
+    values = validate_data(estimator, X, reset=reset, **checks)
+    if columns is None:
+        columns = pd.Index(getattr(estimator, "feature_names_in_", range(values.shape[1])))
+    return Table(values, columns, index, keys, bool(key_columns))
+
+
+def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
+    """Average the values that are not NaN, one or several to a row, each with its row's weight."""
+    weights = np.ones(len(values)) if sample_weight is None else np.asarray(sample_weight, float)
+    if weights.shape != (len(values),) or not (np.isfinite(weights) & (weights >= 0)).all():
+        raise ValueError(
+            f"sample_weight needs one weight per row ({len(values)}), finite and not negative."
+        )
+    values = values.reshape(len(values), -1)
+    count = weights @ (~np.isnan(values)).sum(axis=1)
+    if not count:
+        raise ValueError(
+            "There is nothing to score: every value is missing or has sample_weight 0."
+        )
+    return float(weights @ np.nansum(values, axis=1) / count)
+
+
+def as_labels(labels: Any) -> list[Hashable]:
+    """Read None, one label or several as a list."""
+    if labels is None:
+        return []
+    return list(labels) if pd.api.types.is_list_like(labels) else [labels]
+
+
+def _key_name(label: Hashable) -> str | None:
+    name = label.strip().lower() if isinstance(label, str) else None
+    return name if name in KEYS else None
+
+
+def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
+    """Return the labels of the columns that give the series and the time."""
+    in_index = set(map(_key_name, table.index.names))
+    # Beside an index that has the key, only the exact spelling counts: TIME may be a gene.
+    names = {
+        label: name
+        for label in table.columns.tolist()
+        if (name := _key_name(label)) and (name not in in_index or label == name)
+    }
+    if len(set(names.values())) < len(names):
+        raise ValueError(f"Several columns give the series or the time: {list(names)}.")
+    return {name: label for label, name in names.items()}
+
+
+def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[str, pd.Index]:
+    """Take each key from its column, else from its named level, else from the index's layout."""
+    levels = [table.index.get_level_values(k) for k in range(table.index.nlevels)]
+    keys = {name: level for level in levels if (name := _key_name(level.name))}
+    others = [level for level in levels if not _key_name(level.name)]
+    keys |= {name: pd.Index(table[label]) for name, label in key_columns.items()}
+    if len(levels) == 2 and not key_columns:
+        keys |= zip([key for key in KEYS if key not in keys], others, strict=False)
+    elif len(levels) == 1 and others and "time" not in keys and _holds_times(table.index):
+        keys["time"] = table.index
+    return {name: keys[name].rename(name) for name in KEYS if name in keys}
+
+
+def _holds_times(index: pd.Index) -> bool:
+    """Unnamed row numbers or sample names are no times; anything else is meant as one."""
+    if index.name is not None:
+        return True
+    return index.dtype.kind in "iufmM" and not index.equals(pd.RangeIndex(len(index)))
+
+
+def _check_unique(columns: pd.Index) -> None:
+    if columns.has_duplicates:
+        repeated = columns[columns.duplicated()].unique()
+        raise ValueError(f"More than one column is named {', '.join(map(repr, repeated[:5]))}.")
+
+
+def _check_numbers(table: pd.DataFrame) -> None:
+    for label, column in table.select_dtypes(exclude=["number", "bool"]).items():
+        text = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
+        if len(text):
+            raise ValueError(f"Column {label!r} holds {text.iloc[0]!r}, which is not a number.")
