@@ -1,13 +1,11 @@
 """Sequences from a FASTA file."""
 
-import gzip
 import os
-import zlib
 from pathlib import Path
 
 import pandas as pd
 
-from skgenenet.io.source import FileFormatError, FilePath, _text_lines
+from skgenenet.io.source import FilePath, faults_reported, text_lines
 
 
 def read_fasta(path: FilePath) -> pd.Series:
@@ -30,15 +28,8 @@ def read_fasta(path: FilePath) -> pd.Series:
     FileFormatError
         If the file is no FASTA file, or a name is missing or occurs twice.
     """
-    file = os.fspath(path)
-    try:
-        sequences = _parse(_text_lines(Path(path).expanduser()))
-    except (EOFError, gzip.BadGzipFile, zlib.error) as error:
-        raise FileFormatError(f"{file}: the file is damaged or cut short ({error}).") from None
-    except UnicodeDecodeError:
-        raise FileFormatError(f"{file}: this is not UTF-8 text.") from None
-    except ValueError as error:
-        raise FileFormatError(f"{file}: {error}.") from None
+    with faults_reported(os.fspath(path), save_as="UTF-8"):
+        sequences = _parse(text_lines(Path(path).expanduser()))
     return pd.Series(sequences, name="sequence").rename_axis("gene")
 
 

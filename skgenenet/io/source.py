@@ -9,6 +9,7 @@ import zipfile
 import zlib
 from collections import Counter
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from datetime import date
 from functools import partial
@@ -89,32 +90,33 @@ def read_source(path: FilePath) -> Source:
     """Read the rows of a CSV or TSV file, of its gzipped form, or of one worksheet."""
     name, (file, worksheet) = os.fspath(path), split_worksheet(path)
     in_workbook = file.suffix.lower() == ".xlsx"
-    try:
+    with faults_reported(name, save_as="'CSV UTF-8' or as .xlsx"):
         _check_size(file.stat().st_size)
-        lines = _worksheet_lines(file, worksheet) if in_workbook else _text_lines(file)
+        lines = _worksheet_lines(file, worksheet) if in_workbook else text_lines(file)
         separator = "\t" if in_workbook else _find_separator(lines)
         rows = [row for row in _join_quoted(lines, separator) if not _NO_ROW.match(row.text)]
-    except UnicodeDecodeError:
-        raise FileFormatError(
-            f"{name}: this is not UTF-8 text; save it as 'CSV UTF-8' or as .xlsx."
-        ) from None
-    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, SyntaxError) as error:
-        raise FileFormatError(
-            f"{name}: the file is damaged, cut short or no {file.suffix} file ({error})."
-        ) from None
-    except (ValueError, csv.Error) as error:
-        raise FileFormatError(f"{name}: {error}.") from None
     if not rows:
         raise FileFormatError(f"{name}: the file is empty.")
     return Source(name, rows, separator, "row" if in_workbook else "line")
 
 
-def _check_size(n_bytes: int) -> None:
-    if n_bytes > MAX_BYTES:
-        raise ValueError(f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
+@contextmanager
+def faults_reported(name: str, save_as: str) -> Iterator[None]:
+    """Turn whatever is wrong with a file's content into a `FileFormatError` that names it."""
+    try:
+        yield
+    except UnicodeDecodeError:
+        raise FileFormatError(f"{name}: this is not UTF-8 text; save it as {save_as}.") from None
+    except (EOFError, gzip.BadGzipFile, zipfile.BadZipFile, zlib.error, SyntaxError) as error:
+        raise FileFormatError(
+            f"{name}: the file is damaged, cut short or not what its name says ({error})."
+        ) from None
+    except (ValueError, csv.Error) as error:
+        raise FileFormatError(f"{name}: {error}.") from None
 
 
-def _text_lines(file: Path) -> list[str]:
+def text_lines(file: Path) -> list[str]:
+    """Read the lines of UTF-8 text, gzipped if the name ends in ``.gz``."""
     opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
     with opener(file, "rt", encoding="utf-8-sig") as stream:
         # In pieces, because a gzipped file's size is known only once it has been read.
@@ -123,6 +125,11 @@ def _text_lines(file: Path) -> list[str]:
     if any("\0" in chunk for chunk in chunks):
         raise ValueError("it holds zero bytes, so it is damaged or is not UTF-8 text")
     return "".join(chunks).split("\n")
+
+
+def _check_size(n_bytes: int) -> None:
+    if n_bytes > MAX_BYTES:
+        raise ValueError(f"it holds more than the limit of {MAX_BYTES / 2**30:g} GiB")
 
 
 def _width(text: str, separator: str) -> int:
