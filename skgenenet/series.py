@@ -207,7 +207,8 @@ def _times(time: ArrayLike | None, codes: Ints) -> Floats:
         raise ValueError("Times must be numbers, such as hours since the start, not dates.")
     numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
     if not np.isfinite(numbers).all():
-        raise ValueError(f"Times must be finite numbers; got {labels[~np.isfinite(numbers)][0]!r}.")
+        unusable = labels[~np.isfinite(numbers)].tolist()
+        raise ValueError(f"Times must be finite numbers; got {unusable[0]!r}.")
     return numbers
 
 

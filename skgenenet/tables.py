@@ -81,8 +81,13 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
         X = X.astype(float).filled(np.nan)
     checks = {"dtype": np.float64, "ensure_all_finite": "allow-nan"} | checks
     values = validate_data(estimator, X, reset=reset, **checks)
+    if reset:
+        estimator._training_columns = columns
+    known = estimator._training_columns
     if columns is None:
-        columns = pd.Index(getattr(estimator, "feature_names_in_", range(values.shape[1])))
+        columns = pd.RangeIndex(values.shape[1]) if known is None else known
+    elif known is not None and not hasattr(estimator, "feature_names_in_"):
+        _check_same(columns, known)
     return Table(values, columns, index, keys, bool(key_columns))
 
 
@@ -154,8 +159,20 @@ def _check_unique(columns: pd.Index) -> None:
         raise ValueError(f"More than one column is named {', '.join(map(repr, repeated[:5]))}.")
 
 
+def _check_same(columns: pd.Index, known: pd.Index) -> None:
+    """scikit-learn compares only names that are text, but genes are often numbered."""
+    for label, expected in zip(columns.tolist(), known.tolist(), strict=True):
+        if label != expected:
+            raise ValueError(
+                f"The columns must be those of fit, in the same order: {label!r} stands in the "
+                f"place of {expected!r}."
+            )
+
+
 def _check_numbers(table: pd.DataFrame) -> None:
-    for label, column in table.select_dtypes(exclude=["number", "bool"]).items():
+    for label, column in table.loc[:, [t.kind not in "biuf" for t in table.dtypes]].items():
+        if column.dtype.kind in "mM":
+            raise ValueError(f"Column {label!r} holds dates or durations, which are not numbers.")
         text = column[pd.to_numeric(column, errors="coerce").isna() & column.notna()]
         if len(text):
             raise ValueError(f"Column {label!r} holds {text.iloc[0]!r}, which is not a number.")
