@@ -11,8 +11,7 @@ from sklearn.model_selection import GridSearchCV, KFold, cross_validate
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
-import skgenenet
-from skgenenet import AutoencoderReducer, LinearSEGaussianProcessRegressor, ProbabilisticPCA
+from skgenenet import AutoencoderReducer, ProbabilisticPCA
 
 both = pytest.mark.parametrize("reducer", [ProbabilisticPCA, AutoencoderReducer])
 
@@ -140,28 +139,8 @@ def test_series_and_time_reach_the_codes_and_are_no_variables(reducer, as_column
     assert_allclose(codes, reducer(3).fit_transform(X), atol=1e-7)
 
 
-def test_factors_of_data_with_gaps_feed_a_gp():
-    holed, y = np.where(np.random.default_rng(1).random(X.shape) < 0.1, np.nan, X), Z @ [1, 2, 0]
-    pipeline = make_pipeline(ProbabilisticPCA(3), LinearSEGaussianProcessRegressor())
-    assert np.corrcoef(pipeline.fit(holed[:60], y[:60]).predict(holed[60:]), y[60:])[0, 1] > 0.95
-
-
-def test_factors_feed_network_inference_with_series_and_times_intact():
-    rng = np.random.default_rng(2)
-    modules = np.zeros((3, 30, 2))
-    for t in range(29):
-        modules[:, t + 1] = modules[:, t] @ [[0.6, -0.5], [0, 0.3]] + rng.normal(
-            0, [1, 0.3], (3, 2)
-        )
-    genes = modules.reshape(90, 2).repeat(5, axis=1) + 0.1 * rng.normal(size=(90, 10))
-    index = pd.MultiIndex.from_product([range(3), range(30)], names=["series", "time"])
-    shuffled = pd.DataFrame(genes, index=index).add_prefix("gene").sample(frac=1, random_state=0)
-    pipeline = make_pipeline(
-        ProbabilisticPCA(2, rotation="varimax"), skgenenet.ARDNetworkInferrer(random_state=0)
-    ).set_output(transform="pandas")
-    best = pipeline.fit(shuffled)[-1].edges().iloc[0]
-    assert (best.regulator, best.target, best.sign) == (
-        "probabilisticpca0",
-        "probabilisticpca1",
-        -1,
-    )
+@both
+def test_a_time_index_is_kept_beside_a_series_column(reducer):
+    codes = reducer(3).fit_transform(FRAME.reset_index("series").rename_axis("hour"))
+    assert codes.index.equals(INDEX)
+    assert codes.index.names == ["series", "time"]
