@@ -1,0 +1,61 @@
+"""The rules of docs/architecture.md."""
+
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import skgenenet
+
+PACKAGE = Path(skgenenet.__file__).parent
+# A part may import from the layers before its own. The kernels are the GP's, as its users see it.
+LAYERS = [
+    ["arrays", "threads"],
+    ["tables", "gaussian"],
+    ["series"],
+    ["forecast"],
+    ["gp", "latent", "sequences", "datasets", "io"],
+    ["network", "state_space"],
+    ["plotting"],
+    ["cli"],
+    ["__init__", "__main__"],
+]
+LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
+
+
+def part_of(module):
+    return module.split(".")[0].replace("kernels", "gp")
+
+
+def imports():
+    """Yield (importer, module, name) for each import from the package, without its prefix."""
+    for file in PACKAGE.rglob("*.py"):
+        importer = ".".join(file.relative_to(PACKAGE).with_suffix("").parts)
+        for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+            if isinstance(node, ast.ImportFrom) and node.module.split(".")[0] == "skgenenet":
+                module = node.module.partition(".")[2] or "__init__"
+                yield from ((importer, module, alias.name) for alias in node.names)
+
+
+IMPORTS = list(imports())
+ACROSS = [row for row in IMPORTS if part_of(row[0]) != part_of(row[1])]
+
+
+def test_imports_run_one_way():
+    assert ACROSS
+    assert not [row for row in ACROSS if LEVEL[part_of(row[0])] <= LEVEL[part_of(row[1])]]
+
+
+def test_no_modules_import_each_other():
+    graph = TopologicalSorter()
+    for importer, module, _ in IMPORTS:
+        graph.add(importer, module)
+    order = list(graph.static_order())  # Raises CycleError, which names the cycle.
+    assert order.index("gp.covariance") < order.index("kernels") < order.index("gp.regressor")
+
+
+def test_no_part_imports_the_private_names_of_another():
+    assert not [row for row in ACROSS if row[2].startswith("_")]
+
+
+def test_every_public_name_can_be_imported():
+    assert [getattr(skgenenet, name).__name__ for name in dir(skgenenet)] == skgenenet.__all__
