@@ -122,8 +122,7 @@ def test_pipelines_and_searches_in_parallel(routing):
         search = GridSearchCV(GP(), {"kernel": [RBF(100.0, "fixed"), None]}, cv=2, n_jobs=2)
         assert search.fit(X, y).best_params_ == {"kernel": None}
         pipeline = make_pipeline(StandardScaler(), GP())
-        # With routing on, scikit-learn 1.6.0 fails on its own default of params=None.
-        piped = cross_validate(pipeline, X, y, cv=2, n_jobs=2, params={})
+        piped = cross_validate(pipeline, X, y, cv=2, n_jobs=2)
     assert_allclose(piped["test_score"].mean(), search.best_score_, atol=1e-6)
 
 
