@@ -35,14 +35,21 @@ def fit_averaged(
     design, genes = arrange(courses, hidden, np.float32), np.arange(len(courses.genes))
     regulators, effort = (
         design.levels[:, candidates.regulators],
-        Effort.suited_to(len(genes), n_sweeps),
+        Effort.suited_to(len(genes), len(courses.time), n_sweeps),
     )
     found = sample(design, regulators, genes, candidates, effort, workers, rng)
     coincidence = coincidence_share(courses, design, candidates, rng)
     discount(found.estimates.probability, coincidence)
     dynamics = AveragedDynamics(found.draws, found.responses, candidates.regulators, hidden)
-    note = (
-        "Regulators whose series were shuffled explain these data nearly as well as the real ones, "
-        f"so every probability is lowered by {coincidence:.0%}."
-    )
-    return found.estimates, dynamics, found.disagreement, [note] if coincidence > 0.5 else []
+    remarks = []
+    if found.at_once:
+        remarks.append(
+            "The genes move together faster than they were sampled, so the edges rest on levels in "
+            "the same sample. Their directions are less sure than their probabilities say."
+        )
+    if coincidence > 0.2:
+        remarks.append(
+            "Decoy regulators, whose series were shuffled, often explain these data as well as the "
+            f"real ones do, so every probability is lowered by {coincidence:.0%}."
+        )
+    return found.estimates, dynamics, found.disagreement, remarks

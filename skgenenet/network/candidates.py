@@ -102,10 +102,10 @@ def find_candidates(
     notes = []
     if not usable.all():
         lost = pd.Index([f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples()])
-        problem = f"do not join a regulator to another modelled gene: {listing(lost)}."
+        edges = f"a regulator and another modelled gene: {listing(lost)}."
         if not usable.any():
-            raise ValueError(f"All prior edges {problem}")
-        notes.append(f"These prior edges are ignored, as they {problem}")
+            raise ValueError(f"No prior edge joins {edges}")
+        notes.append(f"These prior edges are ignored, as they do not join {edges}")
     belief = table["probability"].to_numpy(float)
     n_known = np.bincount(target[usable & (belief == 1)], minlength=1)
     if n_known.max() > MAX_KNOWN_PARENTS:

@@ -10,14 +10,16 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.network.candidates import Candidates
 from skgenenet.network.design import Design
 from skgenenet.network.kalman import UNHEARD
-from skgenenet.network.population import EFFECT_VARIANCES, KINETICS_MEAN, Census, Population
+from skgenenet.network.population import EFFECT_VARIANCES, Census, Population
 from skgenenet.network.regression import Regression, State
 from skgenenet.network.responses import N_CURVES, N_DELAYS, Responses
 from skgenenet.network.terms import Pool, resample_slots
 
 # Regulators are drawn into pools by this power of their probability so far, plus a floor.
 POOL_FOCUS, POOL_FLOOR = 0.4, 0.02
-SURVEY_POOLS = 4
+SURVEY_POOL = 128
+# The kinetics settle first, or regulators would be recruited to make up for them.
+SETTLING_STEPS = 10
 # Known and excluded edges get log odds that no evidence overturns.
 CERTAIN = 1e4
 
@@ -84,7 +86,7 @@ def start_block(design: Design, targets: Ints, n_chains: int, shared: Shared, se
     n_units, n_slots = n_chains * len(targets), shared.candidates.n_slots
     state = State(
         terms=np.full((n_slots, n_units), shared.responses.none),
-        kinetics=np.tile(KINETICS_MEAN[:, None], n_units).astype(np.float32),
+        kinetics=np.tile(shared.population.kinetics()[0][:, None], n_units).astype(np.float32),
         effect_levels=np.ones((len(design.loads), design.timeline.n_series, n_units), np.int8),
         noise=np.full(n_units, 0.3),
         coefficients=np.zeros((1 + len(design.inputs) + n_slots, n_units), np.float32),
@@ -105,7 +107,7 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
     kinetics_prior, effect_weights = population.kinetics(), population.effect_weights()
     for sweep in range(plan.n_sweeps):
         if plan.survey and sweep == 0:
-            for _ in range(0 if block.weight else 5):
+            for _ in range(0 if block.weight else SETTLING_STEPS):
                 state = regression.resample_kinetics(state, *kinetics_prior, rng)
             state = sweeper.survey(state)
         else:
@@ -115,7 +117,6 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
             effect = int(rng.integers(len(effect_weights)))
             state = regression.resample_effects(state, effect, effect_weights[effect], rng)
         visited.append(state)
-    kept = np.linspace(plan.n_sweeps, 0, plan.n_kept, endpoint=False).round().astype(int) - 1
     fresh = 1 - 0.7**plan.n_sweeps if block.weight else 1.0
     recent = (1 - fresh) * block.recent + fresh * sweeper.held.mean(axis=0) / plan.n_sweeps
     return replace(
@@ -126,7 +127,7 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
         sums=plan.memory * block.sums + sweeper.sums / n_chains,
         weight=plan.memory * block.weight + plan.n_sweeps,
         recent=recent,
-        draws=block.draws + [visited[k] for k in kept],
+        draws=block.draws + visited[:: -(plan.n_sweeps // max(plan.n_kept, 1))][: plan.n_kept],
         census=_census(visited, recent, regression, shared.responses),
     )
 
@@ -159,7 +160,7 @@ class _Sweeper:
     def survey(self, state: State) -> State:
         """Offer every regulator once. This only seeds the chain, so it need not be exact."""
         n_regulators, n_slots = self.held.shape[2], len(state.terms)
-        n_pools = -(-n_regulators // (SURVEY_POOLS * self.shared.pool_size))
+        n_pools = -(-n_regulators // SURVEY_POOL)
         for part in np.array_split(self.rng.permutation(n_regulators), n_pools):
             offered = np.tile(np.resize(part, n_slots + len(part)), (len(self.target), 1))
             state = self._resample(state, offered, -np.log(n_slots + len(part)))

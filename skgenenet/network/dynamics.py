@@ -135,7 +135,7 @@ class _Tracker:
         expected, variance = self.filter.advance(steps, slice(None))
         self.variance = variance * self.state.noise
         self.std = np.sqrt((variance + steps.measurement) * self.state.noise)
-        self.ages, self.pull = self.responses.rate * gaps[:, None], 1 - steps.kept
+        self.gaps, self.pull = gaps[:, None], 1 - steps.kept
         self.undriven = expected[:, 0] + steps.kept * self._by_unit(self.levels)
         self.undriven += self.pull * (fixed_regressors(inputs) @ self.fixed_sizes)
 
@@ -168,7 +168,7 @@ class _Tracker:
 
     def _values(self, levels: Floats) -> tuple[Floats, Floats]:
         before, after = self.levels[:, self.sources], levels[:, self.sources]
-        proteins, activity = advance_protein(self.proteins, before, after, self.ages, self.delays)
+        proteins, activity = advance_protein(self.proteins, before, after, self.gaps, self.delays)
         known, terms = self.responses, self.terms
         values = curve((activity - known.low[terms]) / known.span[terms], self.kinds)
         return proteins, (values - known.mean[terms]) / known.std[terms]

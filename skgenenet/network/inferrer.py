@@ -51,7 +51,7 @@ class ARDNetworkInferrer(BaseEstimator):
         What the values are. Counts are normalised for library size. "auto" reads whole numbers as
         counts, and values that go negative or all lie between 2 and 25 as logarithms.
     n_sweeps : int, optional
-        The length of each chain of "posterior". By default 30 to 80, fewer for more genes.
+        The length of each chain of "posterior". By default 30 to 140, fewer for more data.
     kernel : scikit-learn kernel, optional
         The covariance for "map". By default linear + squared exponential.
     n_jobs : int, optional
@@ -79,7 +79,7 @@ class ARDNetworkInferrer(BaseEstimator):
     excluded_ : dict
         The genes that could not be modelled, each with the reason.
     notes_ : list of str
-        What `fit` warned of.
+        What `fit` warned of, and remarks on how far to trust the edges.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
         The columns other than `series` and `time`.
@@ -183,7 +183,7 @@ class ARDNetworkInferrer(BaseEstimator):
         )
         self.scale_, self.time_step_ = preparation.kind, preparation.step
         self.excluded_, self.notes_ = preparation.excluded, notes + remarks
-        for note in self.notes_:
+        for note in notes:
             warnings.warn(note, stacklevel=2)
         return self
 
@@ -375,6 +375,24 @@ class ARDNetworkInferrer(BaseEstimator):
         )
         mean, std, change = (pd.Series(column, self.genes_) for column in columns)
         return Knockout(mean, std, change, oscillates)
+
+    def normalize(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Any:
+        """Return the genes' values as predictions are given: counts at the typical library size.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_rows, n_genes)
+            Values that are not counts come back unchanged.
+        """
+        given = self._read(X, series, time)
+        return given.label(given.rows / self._preparation.depths(given))
 
     def dependency(self, target: Hashable, regulators: Any, n_points: int = 50) -> Dependency:
         """Map a target's next level against one or two regulators, interactions included.

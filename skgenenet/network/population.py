@@ -7,23 +7,22 @@ import numpy as np
 from scipy import special
 
 from skgenenet.arrays import Floats
-from skgenenet.network.kalman import DECAY
 from skgenenet.network.responses import AT_ONCE, N_CURVES, N_DELAYS
 
 # Each prior below is centred on a fixed guess, which counts as so many observations.
 EXPECTED_PARENTS, PARENTS_WEIGHT, MAX_DENSITY = 1.5, 3.0, 0.3
-KINETICS_MEAN, KINETICS_STD = np.array([np.log(0.7), 0.0, 0.0]), np.array([1.0, 2.0, 2.5])
-KINETICS_WEIGHT = 4.0
+TYPICAL_DECAY, KINETICS_STD, KINETICS_WEIGHT = 0.7, np.array([1.0, 2.0, 2.5]), 4.0
 VARIANT_WEIGHT = 3.0
 # How many of a regulator's own terms it takes to outweigh the other regulators' habits.
 DELAY_LOYALTY, CURVE_LOYALTY = 4.0, 10.0
 # The gamma shape of regulators' numbers of targets: the lower, the more a few hubs dominate.
 EVENNESS, TYPICAL_EVENNESS = np.geomspace(0.05, 20, 14), 0.3
+SHARPENING = 0.7
 # The variances, relative to the noise, of an input's effect on a gene in one series.
 EFFECT_VARIANCES = np.array([0.0, 10.0, 60.0], np.float32)
-# Only genes that settle well within a sampling step can follow a regulator at once.
-SETTLING_RATE = 3.0
-TEMPER, MISFIT_POWER = 0.75, 0.5
+# The typical decay rate where genes follow their regulators within a time step.
+AT_ONCE_DECAY = 5.0
+TEMPER = 0.9
 
 
 class Census(NamedTuple):
@@ -41,21 +40,24 @@ class Census(NamedTuple):
 
 @dataclass(frozen=True)
 class Population:
-    """The shared priors, given the latest census."""
+    """The shared priors, given the latest census.
+
+    With `at_once`, regulators act within the same sample; otherwise after some delay.
+    """
 
     census: Census
+    at_once: bool
 
     @classmethod
-    def guess(cls, n_regulators: int, n_effects: int) -> "Population":
+    def guess(cls, n_regulators: int, n_effects: int, at_once: bool) -> "Population":
         """Return the priors before any gene has been seen."""
         shapes = [n_regulators, (n_regulators, N_DELAYS), (n_regulators, N_CURVES), 3, 3]
         counts = map(np.zeros, [*shapes, (n_effects, len(EFFECT_VARIANCES))])
-        return cls(Census._make([0.0, *counts, 0.0]))
+        return cls(Census._make([0.0, *counts, 0.0]), at_once)
 
-    @classmethod
-    def of(cls, parts: list[Census]) -> "Population":
+    def given(self, parts: list[Census]) -> "Population":
         """Pool the censuses of blocks of targets."""
-        return cls(Census._make(map(sum, zip(*parts, strict=True))))
+        return Population(Census._make(map(sum, zip(*parts, strict=True))), self.at_once)
 
     def log_odds(self, own: Floats) -> Floats:
         """Return the prior log odds of (target, regulator) edges, given the other targets' edges.
@@ -77,14 +79,13 @@ class Population:
         fit = special.gammaln(degree + shape) - special.gammaln(shape)
         fit += shape * np.log(shape / (shape + mean)) + degree * np.log(mean / (shape + mean))
         weight = special.softmax(fit.sum(axis=1) - 0.5 * np.log(EVENNESS / TYPICAL_EVENNESS) ** 2)
-        return float(np.exp(weight @ np.log(EVENNESS)))
+        # Probabilities are smoother than the counts that they stand for, which hides some hubs.
+        return SHARPENING * float(np.exp(weight @ np.log(EVENNESS)))
 
     def delay_weights(self) -> Floats:
         """Return the (regulator, delay) prior weights."""
         weights = _variant_weights(self.census.delays, DELAY_LOYALTY)
-        if self.typical_rate < SETTLING_RATE:
-            weights[:, AT_ONCE] = 0
-        return weights
+        return weights * ((np.arange(N_DELAYS) == AT_ONCE) == self.at_once)
 
     def curve_weights(self) -> Floats:
         """Return the (regulator, curve) prior weights."""
@@ -98,20 +99,20 @@ class Population:
     def kinetics(self) -> tuple[Floats, Floats]:
         """Return the prior mean and standard deviation of a gene's kinetics."""
         n, total = self.census.n_targets, self.census.kinetics
-        mean = (total + KINETICS_MEAN) / (n + 1)
+        guess = np.log([AT_ONCE_DECAY if self.at_once else TYPICAL_DECAY, 1, 1])
+        mean = (total + guess) / (n + 1)
         scatter = self.census.kinetics_squared - 2 * mean * total + n * mean**2
         return mean, np.sqrt((scatter + KINETICS_WEIGHT * KINETICS_STD**2) / (n + KINETICS_WEIGHT))
 
     @property
-    def typical_rate(self) -> float:
-        """The typical decay rate."""
-        return float(np.exp(self.kinetics()[0][DECAY]))
-
-    @property
     def temper(self) -> float:
         """The likelihood's power: below 1, and lower still if genes share unexplained causes."""
-        misfit = self.census.misfit / max(self.census.n_targets, 1)
-        return float(TEMPER / max(misfit, 1.0) ** MISFIT_POWER)
+        return float(TEMPER / self.misfit)
+
+    @property
+    def misfit(self) -> float:
+        """How many times more the genes' residuals covary than chance explains."""
+        return max(self.census.misfit / max(self.census.n_targets, 1), 1.0)
 
 
 def _variant_weights(counts: Floats, loyalty: float) -> Floats:

@@ -1,6 +1,7 @@
 """A block of units' regression on their terms, and the sampling of all but the terms."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -9,11 +10,11 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.network.design import Design
 from skgenenet.network.kalman import UNHEARD, Steps, discretise, whiten
 from skgenenet.network.population import EFFECT_VARIANCES
-from skgenenet.network.terms import ridged_cholesky
+from skgenenet.network.terms import PRECISION
 
 # Prior variances of a term's coefficient and, relative to that, standard deviations of the
 # basal level and of an input's effect in all series. The target's variance is 1.
-TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.4, 5.0, 1.0
+TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.25, 5.0, 0.5
 MIN_RIDGE = 1e-3
 KINETICS_JUMP = np.array([[0.4], [0.9], [1.2]])
 KINETICS_LIMIT = 10.0
@@ -60,7 +61,7 @@ class Regression:
     design: Design
     values: Floats
 
-    @property
+    @cached_property
     def n_seen(self) -> Floats:
         """Each unit's number of points with a measurement."""
         return (self.design.relative_noise < UNHEARD / 2).sum(axis=0, dtype=np.float32)
@@ -72,7 +73,7 @@ class Regression:
         """
         fixed = fixed_regressors(self.design.inputs)
         n_fixed = 1 + fixed.shape[1]
-        changes = self.values.take(np.pad(terms, ((n_fixed, 0), (0, 0))), axis=1)
+        changes = self.values.take(np.pad(terms, ((n_fixed, 0), (0, 0))), axis=1, mode="wrap")
         changes[:, 1:n_fixed] = fixed[:, :, None]
         steps, target = self._steps(state)
         changes *= (1 - steps.kept)[:, None]
@@ -90,8 +91,11 @@ class Regression:
         both = state.repeated(2)._replace(kinetics=kinetics)
         columns, variances = self.whitened(both, both.terms)
         # With the target last, the factor's last row holds the fit and the residual's length.
-        gram = np.roll(columns.mT @ columns, (-1, -1), axis=(1, 2))
-        factor = ridged_cholesky(gram, np.outer(both.ridge, np.r_[np.ones(len(gram[0]) - 1), 1e-6]))
+        gram = np.roll(columns.mT @ columns, (-1, -1), axis=(1, 2)).astype(float)
+        diagonal = np.einsum("ukk->uk", gram)
+        diagonal += PRECISION * (diagonal + 1e-4)
+        diagonal[:, :-1] += both.ridge[:, None]
+        factor = np.linalg.cholesky(gram)
         logs, n_seen = np.log(np.diagonal(factor, axis1=1, axis2=2)), self.n_seen
         fit = -logs[:, :-1].sum(axis=1) - np.tile(n_seen, 2) * logs[:, -1]
         fit -= 0.5 * (

@@ -16,8 +16,12 @@ from skgenenet.network.workers import Workers
 
 # Units per block: enough to hide Python's overhead, few enough for the arrays to stay in cache.
 BLOCK_UNITS, BLOCK_VALUES = 128, 200_000
-WARM_ROUNDS, SURVEY_ROUNDS, RETIMED_ROUNDS, VOTING_ROUNDS = 8, (0, 2, 4), (2, 4), 6
+WARM_ROUNDS, SURVEY_ROUNDS, VOTING_ROUNDS = 8, (0, 2, 4), 6
+POOL_SIZES = 24, 96
+SWEEPS, SWEEP_BUDGET = (30, 140), 4_000_000
 N_DRAWS = 48
+# Genes that covary this much more than chance after a first fit move together within a time step.
+AT_ONCE_MISFIT = 6.0
 
 
 class Effort(NamedTuple):
@@ -27,10 +31,11 @@ class Effort(NamedTuple):
     n_sweeps: int
 
     @classmethod
-    def suited_to(cls, n_targets: int, n_sweeps: int | None) -> "Effort":
+    def suited_to(cls, n_targets: int, n_points: int, n_sweeps: int | None) -> "Effort":
         """Give small networks more chains, which cost little, and large ones fewer sweeps."""
         n_chains = int(np.clip(100 // n_targets, 2, 16))
-        return cls(n_chains, n_sweeps or int(np.clip(40_000 // n_targets, 30, 80)))
+        affordable = SWEEP_BUDGET // (n_chains * n_targets * (n_points + 40))
+        return cls(n_chains, n_sweeps or int(np.clip(affordable, *SWEEPS)))
 
     def rounds(self) -> list[Round]:
         """Warm up for a fifth of the sweeps, sharing often; the rest vote."""
@@ -56,12 +61,15 @@ class Sample(NamedTuple):
     draws : State
         Posterior draws; its arrays end in (n_draws, n_targets).
     responses : Responses
+    at_once : bool
+        Whether regulators were found to act within the same sample.
     """
 
     estimates: EdgeEstimates
     disagreement: Floats
     draws: State
     responses: Responses
+    at_once: bool
 
 
 def sample(
@@ -75,51 +83,59 @@ def sample(
 ) -> Sample:
     """Sample the posterior of each target's terms, given the (point, regulator) levels."""
     n_points, n_regulators = regulators.shape
-    population = Population.guess(n_regulators, len(design.loads))
-    pool_size = int(np.clip(n_regulators // 8, 24, 256))
-    shared = Shared(*tabulate(regulators, design.timeline, 1.0), population, candidates, pool_size)
+    responses, values = tabulate(regulators, design.timeline)
+    pool_size = int(np.clip(n_regulators // 8, *POOL_SIZES))
     units = np.clip(BLOCK_VALUES // n_points, 32, BLOCK_UNITS)
-    n_blocks = min(-(-len(targets) * effort.n_chains // units), len(targets))
+    n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
     # Each block takes targets from all over the table, since neighbours are often co-regulated.
-    blocks = [
-        start_block(design, targets[k::n_blocks], effort.n_chains, shared, int(seed))
-        for k, seed in enumerate(rng.integers(2**63, size=n_blocks))
-    ]
+    shares = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]
     plans = effort.rounds()
+
+    def start(at_once: bool) -> tuple[list[Block], Shared]:
+        population = Population.guess(n_regulators, len(design.loads), at_once)
+        shared = Shared(responses, values, population, candidates, pool_size)
+        seeds = rng.integers(2**63, size=len(shares)).tolist()
+        blocks = [
+            start_block(design, targets[share], effort.n_chains, shared, seed)
+            for share, seed in zip(shares, seeds, strict=True)
+        ]
+        return blocks, shared
+
+    def advance(blocks: list[Block], shared: Shared, plan: Round) -> Shared:
+        run(run_round, blocks, (shared, plan), plan.n_sweeps)
+        census = [block.census for block in blocks if block.census]
+        return shared._replace(population=shared.population.given(census))
+
     with workers.session(sum(plan.n_sweeps for plan in plans) * n_blocks) as run:
-        for number, plan in enumerate(plans):
-            if number in RETIMED_ROUNDS:
-                responses, values = tabulate(regulators, design.timeline, population.typical_rate)
-                shared = shared._replace(responses=responses, values=values)
-            run(run_round, blocks, (shared, plan), plan.n_sweeps)
-            population = Population.of([block.census for block in blocks if block.census])
-            shared = shared._replace(population=population)
-    return _summarise(blocks, shared.responses)
-
-
-def _summarise(blocks: list[Block], responses: Responses) -> Sample:
-    n_targets = sum(len(block.targets) for block in blocks)
-    estimates = np.empty((3, responses.n_regulators, n_targets), np.float32)
-    disagreement = np.empty(n_targets)
-    for k, block in enumerate(blocks):
-        chains, (offered, slope, bend) = block.held / block.weight, block.sums
-        held, mine = chains.mean(axis=0).clip(0, 1), slice(k, None, len(blocks))
-        # The two estimates err in opposite directions, so this blend is steadier than either.
-        probability = (held * held + (1 - held) * offered / block.weight).clip(0, 1)
-        estimates[:, :, mine] = probability.T, *((np.array([slope, bend]) / (offered + 1e-37)).mT)
-        halves = chains[::2].mean(axis=0) - chains[len(chains) > 1 :: 2].mean(axis=0)
-        disagreement[mine] = np.abs(halves).max(axis=1).clip(0, 1)
-    order = np.argsort(
-        np.concatenate([np.arange(n_targets)[k :: len(blocks)] for k in range(len(blocks))])
-    )
-    by_block = zip(*map(_draws, blocks), strict=True)
+        blocks, shared = start(at_once=False)
+        shared = advance(blocks, shared, plans[0])
+        if at_once := shared.population.misfit > AT_ONCE_MISFIT:
+            blocks, shared = start(at_once)
+        for plan in plans[0 if at_once else 1 :]:
+            shared = advance(blocks, shared, plan)
+    estimates = np.empty((3, n_regulators, len(targets)), np.float32)
+    disagreement = np.empty(len(targets))
+    for share, block in zip(shares, blocks, strict=True):
+        estimates[:, :, share], disagreement[share] = _count_votes(block)
+    order, by_block = np.argsort(np.concatenate(shares)), zip(*map(_draws, blocks), strict=True)
     draws = State._make(np.concatenate(parts, axis=-1)[..., order] for parts in by_block)
-    return Sample(EdgeEstimates(*estimates), disagreement, draws, responses)
+    return Sample(EdgeEstimates(*estimates), disagreement, draws, responses, at_once)
+
+
+def _count_votes(block: Block) -> tuple[Floats, Floats]:
+    """Return the three (regulator, target) estimates, and each target's disagreement."""
+    chains, (offered, *totals) = block.held / block.weight, block.sums
+    held = chains.mean(axis=0).clip(0, 1)
+    # The two estimates err in opposite directions, so this blend is steadier than either.
+    probability = (held * held + (1 - held) * offered / block.weight).clip(0, 1)
+    estimates = np.array([probability, *(total / (offered + 1e-37) for total in totals)])
+    halves = [half.mean(axis=0) for half in np.array_split(chains, min(len(chains), 2))]
+    return estimates.mT, np.ptp(halves, axis=0).max(axis=1).clip(0, 1)
 
 
 def _draws(block: Block) -> State:
+    n_targets = len(block.targets)
     parts = (np.concatenate(part, axis=-1) for part in zip(*block.draws, strict=True))
     return State._make(
-        part.reshape(*part.shape[:-1], part.shape[-1] // len(block.targets), len(block.targets))
-        for part in parts
+        part.reshape(*part.shape[:-1], part.shape[-1] // n_targets, n_targets) for part in parts
     )

@@ -14,7 +14,10 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 
-AGAIN = 0.2
+AGAIN = 0.4
+# No sum of curves is exactly right. This share of a target's variance is counted as unexplained,
+# so that precise data do not recruit regulators to mend the curves' shapes.
+DISCREPANCY = 0.04
 # Products are formed in single precision, so differences smaller than this are rounding.
 PRECISION = 1e-5
 
@@ -85,64 +88,72 @@ def resample_slots(
     slots : ndarray of shape (n_units, n_slots)
     votes : Votes
     """
-    columns, (n_units, n_members), n_slots = pool.columns, pool.regulator.shape, slots.shape[1]
-    n_fixed, unit = columns.shape[2] - n_members - 1, np.arange(n_units)[:, None]
-    regulator = np.c_[pool.regulator, np.full(n_units, -1)]
-    chosen = np.c_[np.tile(np.arange(n_fixed), (n_units, 1)), n_fixed + slots]
-    products = columns[unit, :, chosen] @ columns
-    squares = np.einsum("upm,upm->um", columns, columns)[:, n_fixed:]
-    first_term = (pool.log_odds - pool.log_chance).astype(columns.dtype)
-    further_term = (np.log(AGAIN) - pool.log_chance).astype(columns.dtype)
-    held, offered, size = np.zeros((3, n_units, n_members + 1), columns.dtype)
-    for slot in range(n_fixed, n_fixed + n_slots):
-        rest = np.r_[1:slot, slot + 1 : n_fixed + n_slots]
-        score, coefficient = _evidence(products, chosen, rest, squares, ridge, n_seen)
-        others = chosen[:, rest[n_fixed - 1 :]] - n_fixed
-        n_others = (others < n_members).sum(axis=1, keepdims=True)
-        n_same = np.zeros(regulator.shape, np.int8)
-        for other in regulator[unit, others].T:
-            n_same += regulator == other[:, None]
-        score *= temper
+    (n_units, n_members), n_slots = pool.regulator.shape, slots.shape[1]
+    gram, unit = pool.columns.mT @ pool.columns, np.arange(n_units)
+    n_fixed, slots = gram.shape[1] - n_members - 1, slots.T.copy()
+    gram[:, 0, 0] += DISCREPANCY * n_seen
+    regulator = np.hstack([pool.regulator, np.full((n_units, 1), -1)])
+    first_term, further_term = pool.log_odds - pool.log_chance, np.log(AGAIN) - pool.log_chance
+    held, offered, size = np.zeros((3, n_units, n_members + 1))
+    fit = _Fit(gram, ridge, n_fixed + n_slots)
+    for column in range(1, n_fixed):
+        fit.add(np.full(n_units, column))
+    for slot in range(n_slots):
+        # The slots already redrawn stay in the fit; those still to come are put in for now.
+        settled = fit.size
+        for later in slots[slot + 1 :]:
+            fit.add(n_fixed + later)
+        score, coefficient = (part[:, n_fixed:] for part in fit.newcomers(temper, n_seen))
+        others = np.delete(slots, slot, axis=0)
+        n_others = (others < n_members).sum(axis=0)
+        n_same = (regulator == regulator[unit, others][:, :, None]).sum(axis=0, dtype=np.int8)
+        empty = score[:, -1] + np.log((n_slots - n_others) * (n_members - n_others))
         score[:, :-1] += np.where(n_same[:, :-1], further_term, first_term)
-        score[:, -1:] += np.log((n_slots - n_others) * (n_members - n_others))
-        empty = score[:, -1].copy()
         score[unit, others] = -np.inf
         score[:, -1] = empty
         # The floor keeps the sign of a hopeless edge from vanishing.
-        chance = np.exp(np.maximum(score - score.max(axis=1, keepdims=True), -40.0))
+        chance = np.exp(np.maximum(score - score.max(axis=1, keepdims=True), -50.0))
         cumulative = chance.cumsum(axis=1)
         total = cumulative[:, -1:]
-        pick = (cumulative < total * rng.random((n_units, 1), np.float32)).sum(axis=1)
+        slots[slot] = (cumulative < total * rng.random((n_units, 1))).sum(axis=1)
         chance /= total
         size += chance * coefficient
         offered += chance / (1 + n_same)
         held += chance * (n_same == 0)
         held[unit, others] += 1 / n_same[unit, others]
-        chosen[:, slot] = n_fixed + pick
-        products[:, slot] = (columns[unit, :, chosen[:, slot, None]] @ columns)[:, 0]
-    votes = Votes(held[:, :-1] / n_slots, offered[:, :-1], size[:, :-1])
-    return chosen[:, n_fixed:] - n_fixed, votes
+        fit.size = settled
+        fit.add(n_fixed + slots[slot])
+    return slots.T, Votes(held[:, :-1] / n_slots, offered[:, :-1], size[:, :-1])
 
 
-def ridged_cholesky(gram: Floats, ridge: Floats) -> Floats:
-    """Factor (unit, k, k) Gram matrices in double precision, with `ridge` on their diagonals."""
-    gram, diagonal = gram.astype(float), np.arange(gram.shape[1])
-    gram[:, diagonal, diagonal] = gram[:, diagonal, diagonal] * (1 + PRECISION) + ridge
-    return np.linalg.cholesky(gram)
+class _Fit:
+    """Ridge regressions of column 0, as rows of Cholesky factors that grow a regressor at a time.
 
+    Each step serves all units at once: on matrices this small, LAPACK's calls cost more than the
+    arithmetic.
+    """
 
-def _evidence(
-    products: Floats, chosen: Ints, rest: Ints, squares: Floats, ridge: Floats, n_seen: Floats
-) -> tuple[Floats, Floats]:
-    """Return each member's log evidence, up to a constant, and coefficient on joining `rest`."""
-    rows, n_members, ridge = products[:, rest], squares.shape[1], ridge[:, None]
-    factor = ridged_cholesky(np.take_along_axis(rows, chosen[:, None, rest], axis=2), ridge)
-    explained = np.linalg.inv(factor).astype(rows.dtype) @ rows
-    residual = products[:, 0] - (explained[:, :, :1].mT @ explained)[:, 0]
-    unexplained = np.maximum(residual[:, :1], PRECISION * products[:, :1, 0] + 1e-12)
-    explained, overlap = explained[:, :, -n_members:], residual[:, -n_members:]
-    novelty = squares - np.einsum("ukm,ukm->um", explained, explained)
-    novelty = np.maximum(novelty, PRECISION * squares) + ridge
-    coefficient = overlap / novelty
-    left = np.maximum(1 - coefficient * overlap / unexplained, 10 * PRECISION)
-    return -0.5 * (np.log(novelty) + n_seen[:, None] * np.log(left)), coefficient
+    def __init__(self, gram: Floats, ridge: Floats, capacity: int) -> None:
+        self.gram, self.unit, self.size = gram, np.arange(len(gram)), 0
+        self.rows = np.empty((capacity, *gram.shape[:2]))
+        squares = np.diagonal(gram, axis1=1, axis2=2).astype(float)
+        self.least = PRECISION * squares + ridge[:, None]
+        self.squares = squares + self.least
+
+    def add(self, column: Ints) -> None:
+        rows, at = self.rows[: self.size], (self.unit, column)
+        overlap = rows[:, self.unit, column]
+        novelty = np.maximum(self.squares[at] - (overlap * overlap).sum(axis=0), self.least[at])
+        row = self.gram[at] - np.einsum("ku,kum->um", overlap, rows)
+        np.divide(row, np.sqrt(novelty)[:, None], out=self.rows[self.size])
+        self.size += 1
+
+    def newcomers(self, temper: float, n_seen: Floats) -> tuple[Floats, Floats]:
+        """Return each column's log evidence, up to a constant, and coefficient on joining."""
+        rows = self.rows[: self.size]
+        novelty = np.maximum(self.squares - np.einsum("kum,kum->um", rows, rows), self.least)
+        overlap = self.gram[:, 0] - np.einsum("ku,kum->um", rows[:, :, 0], rows)
+        unexplained = np.maximum(overlap[:, :1], PRECISION * self.gram[:, :1, 0] + 1e-12)
+        coefficient = overlap / novelty
+        left = np.maximum(1 - coefficient * overlap / unexplained, 10 * PRECISION)
+        return -0.5 * temper * (np.log(novelty) + n_seen[:, None] * np.log(left)), coefficient
