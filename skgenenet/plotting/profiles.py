@@ -13,7 +13,8 @@ from numpy.typing import ArrayLike
 from skgenenet.arrays import Floats
 from skgenenet.network.inferrer import ARDNetworkInferrer
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
-from skgenenet.series import as_labels, read_courses
+from skgenenet.series import read_courses
+from skgenenet.tables import as_labels
 
 DEFAULT_GENES = 12
 MAX_PANELS = 100
@@ -165,8 +166,7 @@ def _one_series(
     measured = X.columns.isin(courses.genes) | X.columns.isin(courses.input_names)
     history = X.loc[rows, measured].set_axis(index)
     # Counts are predicted at one library size, so the dots must be brought to it too.
-    levels = (courses.rows / network._preparation.depths(courses))[rows]
-    return history, pd.DataFrame(levels, index.droplevel("series"), courses.genes)
+    return history, network.normalize(history).droplevel("series")
 
 
 def _new_panels(n: int) -> list[Axes]:
