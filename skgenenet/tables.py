@@ -1,7 +1,8 @@
 """Users' tables on their way into an estimator: their values, labels, series, time and weights."""
 
 from collections.abc import Hashable
-from typing import Any, NamedTuple
+from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,8 @@ from skgenenet.arrays import Floats
 KEYS = ("series", "time")
 
 
-class Table(NamedTuple):
+@dataclass(frozen=True)
+class Table:
     """Validated measurements, and what labelled them.
 
     Attributes
@@ -78,7 +80,7 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
         columns = X.columns
         _check_numbers(X)
     elif np.ma.isMaskedArray(X):  # Validation would drop the mask and keep what lies under it.
-        X = X.astype(float).filled(np.nan)
+        X = np.ma.filled(X.astype(float), np.nan)
     checks = {"dtype": np.float64, "ensure_all_finite": "allow-nan"} | checks
     values = validate_data(estimator, X, reset=reset, **checks)
     if reset:

@@ -82,7 +82,7 @@ class Climber:
             if not promise > tol or self.exhausted:
                 return point
             self.n_iter += 1
-            step *= min(1.0, _LONGEST_STEP / np.abs(step).max())
+            step *= min(1.0, _LONGEST_STEP / float(np.abs(step).max()))
             while True:
                 values = _values((theta + fraction * step).clip(prior.lower, prior.upper), used)
                 if (height := self.height(values)) > point.height:

@@ -1,6 +1,5 @@
 """A Gaussian process conditioned on one output's training data."""
 
-from functools import cached_property
 from typing import Protocol
 
 import numpy as np
@@ -71,12 +70,6 @@ class Posterior:
                 "model was fitted with another. Fit it with kernel=None or a LinearSEKernel."
             )
         return self.covariance
-
-    @cached_property
-    def inverse(self) -> Floats:
-        """The inverse of K."""
-        lower = lapack.dpotri(self.factor, lower=1)[0]
-        return lower + np.tril(lower, -1).T
 
     @property
     def log_likelihood(self) -> float:

@@ -132,7 +132,7 @@ class Table:
             values[:, plain] = cells.loc[:, plain].to_numpy(float)
             values[:, ~plain] = self._written_numbers(cells.loc[:, ~plain])
         if np.isinf(values).any():
-            row, k = np.argwhere(np.isinf(values))[0]
+            row, k = np.argwhere(np.isinf(values))[0].tolist()
             cause = "the value is infinite; leave the cell empty if it was not measured"
             raise self.error(cause, row, cells.columns[k])
         return values

@@ -239,7 +239,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         rng: np.random.Generator,
     ) -> training.Progress:
         # What PCA leaves unexplained stands in for the noise: clean data need little decay.
-        unexplained = max(1 - axes.variances.sum() / axes.total, 0.0)
+        unexplained = max(float(1 - axes.variances.sum() / axes.total), 0.0)
         decay = training.decay_rates(sizes, self.alpha * unexplained / X.size)
         progress = training.Progress(sizes, validation, self.n_iter_no_change)
         with blas_threads_for(isqrt(len(decay))):

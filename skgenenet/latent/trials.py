@@ -44,7 +44,7 @@ def _largest_trial(data: Observed) -> int:
     With too few to spare, a model fits them exactly and its likelihood has no bound.
     """
     d, per_row = len(data.centre), data.mask.sum(axis=1)
-    q, most = 2, most_components(*data.mask.shape)
+    q, most = 2, most_components(len(data.mask), d)
     while q <= most and np.maximum(per_row - q, 0).sum() >= 2 * (q * (d - q) + d):
         q += 1
     return q - 1

@@ -207,6 +207,12 @@ def test_later_changes_to_the_data_do_not_reach_the_model(gp):
     assert_allclose(fitted.predict_loo(), gp.predict_loo())
 
 
+def test_the_unoptimised_default_kernel_follows_the_datas_units():
+    plain = GP(optimizer=None).fit(X, y).predict(X, return_std=True)
+    scaled = GP(optimizer=None).fit(1e3 * X, 50 * y).predict(1e3 * X, return_std=True)
+    assert_allclose(scaled, 50 * np.array(plain), rtol=1e-6)
+
+
 def test_pickled_and_cloned_models_agree(gp):
     for other in (pickle.loads(pickle.dumps(gp)), clone(gp).fit(X, y)):
         assert_array_equal(other.predict(X_NEW, True), gp.predict(X_NEW, True))
