@@ -14,7 +14,7 @@ LEAK = 0.03
 
 
 @dataclass(frozen=True)
-class _Circuit:
+class Circuit:
     """Hill kinetics. The first six arrays have an entry per edge, the others per gene."""
 
     regulator: Ints
@@ -61,6 +61,7 @@ class _Circuit:
         return np.transpose(levels, (2, 0, 1))
 
     def effects(self) -> Floats:
+        """Return the (regulator, target) signs."""
         table = np.zeros((self.regulator.max() + 1, len(self.decay)), np.float32)
         table[self.regulator, self.target] = self.sign
         return table
@@ -99,9 +100,7 @@ def make_circadian_clock(random_state: Seed = 0) -> Simulation:
     ).T
     edge, gene = np.ones(len(wiring)), np.ones(len(genes))
     decay = np.array([0.45, 0.55, 0.4, 0.3, 0.3, 0.5, 0.35])
-    circuit = _Circuit(
-        regulator, target, sign, 0.35 * edge, 3 * edge, edge, gene, decay, 0.6 * gene
-    )
+    circuit = Circuit(regulator, target, sign, 0.35 * edge, 3 * edge, edge, gene, decay, 0.6 * gene)
     times = np.arange(0.0, 49.0, 2.0)
     light = (times % 24 < np.array([[8], [12], [16], [24]])).astype(float)
     boosted = 0.5 * np.isin(genes, ["PRR9", "GI"])[:, None]
@@ -170,13 +169,13 @@ def make_gene_network(
 
 def _random_circuit(
     n_genes: int, n_regulators: int, protein_lag: float, rng: np.random.Generator
-) -> _Circuit:
+) -> Circuit:
     pull = rng.lognormal(0, 1.2, n_regulators)
     target = np.repeat(np.arange(n_genes), rng.choice([1, 2, 3], n_genes, p=[0.45, 0.35, 0.2]))
     regulator = rng.choice(n_regulators, len(target), p=pull / pull.sum())
     regulator, target = np.unique(np.c_[regulator, target][regulator != target], axis=0).T
     n_edges = len(target)
-    return _Circuit(
+    return Circuit(
         regulator,
         target,
         sign=rng.choice([-1.0, 1.0], n_edges),

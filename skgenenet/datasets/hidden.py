@@ -5,7 +5,7 @@ from typing import Literal
 import numpy as np
 
 from skgenenet.arrays import Seed
-from skgenenet.datasets.circuits import _Circuit
+from skgenenet.datasets.circuits import Circuit
 from skgenenet.datasets.simulation import Simulation, label_simulation
 
 # The Hill exponent, and the edges: each word is a regulator, its sign and its target.
@@ -54,7 +54,7 @@ def make_hidden_regulator(
     ).T
     edge, gene = np.ones(len(sign)), np.ones(len(genes))
     decay = rng.uniform(0.35, 0.7, len(genes))
-    kinetics = _Circuit(
+    kinetics = Circuit(
         regulator, target, sign, 0.4 * edge, steepness * edge, edge, gene, decay, 3 * gene
     )
     times = np.arange(float(n_points))

@@ -36,5 +36,5 @@ def make_three_variables(n_points: int = 100, random_state: Seed = None) -> Simu
     for k in range(1, n_points):
         states[k] += three_variable_map(states[k - 1])
     effects = np.array([[0, 0, 0], [1, 0, 1], [0, 1, 0]], dtype=float)
-    run = label_simulation(states[None], np.arange(float(n_points)), "x y z".split(), effects)
+    run = label_simulation(states[None], np.arange(float(n_points)), ["x", "y", "z"], effects)
     return run._replace(edges=run.edges.assign(sign=0))

@@ -4,7 +4,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.network.candidates import Candidates
-from skgenenet.network.decoys import coincidence_share, discount
+from skgenenet.network.decoys import coincidence_share
 from skgenenet.network.design import arrange, find_hidden_treatment
 from skgenenet.network.dynamics import AveragedDynamics
 from skgenenet.network.edges import EdgeEstimates
@@ -39,8 +39,10 @@ def fit_averaged(
     )
     found = sample(design, regulators, genes, candidates, effort, workers, rng)
     coincidence = coincidence_share(courses, design, candidates, rng)
-    discount(found.estimates.probability, coincidence)
-    dynamics = AveragedDynamics(found.draws, found.responses, candidates.regulators, hidden)
+    found.estimates.probability[:] *= 1 - coincidence
+    dynamics = AveragedDynamics(
+        found.draws, found.responses, candidates.regulators, hidden, found.at_once
+    )
     remarks = []
     if found.at_once:
         remarks.append(

@@ -55,6 +55,8 @@ class Candidates:
 
     def settle(self, estimates: EdgeEstimates) -> None:
         """Make identical regulators share their edges, and certain edges certain, in place."""
+        for table in estimates:
+            table[np.arange(len(self.regulators)), self.regulators] = 0
         profile = self.profile[self.regulators]
         for shared in np.flatnonzero(np.bincount(profile) > 1):
             twins = np.flatnonzero(profile == shared)
@@ -66,8 +68,6 @@ class Candidates:
             for table in estimates[1:]:
                 table[at] = np.average(table[at], axis=0, weights=weight)
             estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
-        for table in estimates:
-            table[np.arange(len(self.regulators)), self.regulators] = 0
         certain = np.isin(self.belief, (0, 1))
         estimates.probability[self.source[certain], self.target[certain]] = self.belief[certain]
 

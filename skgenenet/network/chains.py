@@ -10,7 +10,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.network.candidates import Candidates
 from skgenenet.network.design import Design
 from skgenenet.network.kalman import UNHEARD
-from skgenenet.network.population import EFFECT_VARIANCES, Census, Population
+from skgenenet.network.population import EFFECT_VARIANCES, TEMPER, Census, Population
 from skgenenet.network.regression import Regression, State
 from skgenenet.network.responses import N_CURVES, N_DELAYS, Responses
 from skgenenet.network.terms import Pool, resample_slots
@@ -19,9 +19,11 @@ from skgenenet.network.terms import Pool, resample_slots
 POOL_FOCUS, POOL_FLOOR = 0.4, 0.02
 SURVEY_POOL = 128
 # The kinetics settle first, or regulators would be recruited to make up for them.
-SETTLING_STEPS = 10
+KINETICS_FIRST_STEPS = 10
 # Known and excluded edges get log odds that no evidence overturns.
 CERTAIN = 1e4
+# A chi-squared variable, capped at this quantile, has this mean.
+CAP_QUANTILE, CAPPED_MEAN = 0.8, 0.678
 
 
 class Round(NamedTuple):
@@ -29,6 +31,7 @@ class Round(NamedTuple):
 
     n_sweeps: int
     survey: bool  # whether the first sweep tries every regulator
+    wary: bool  # whether unexplained co-movement weakens the evidence
     memory: float  # the weight left to the votes of earlier rounds
     n_kept: int  # the number of states that are kept for prediction
 
@@ -89,7 +92,7 @@ def start_block(design: Design, targets: Ints, n_chains: int, shared: Shared, se
         kinetics=np.tile(shared.population.kinetics()[0][:, None], n_units).astype(np.float32),
         effect_levels=np.ones((len(design.loads), design.timeline.n_series, n_units), np.int8),
         noise=np.full(n_units, 0.3),
-        coefficients=np.zeros((1 + len(design.inputs) + n_slots, n_units), np.float32),
+        coefficients=np.ones((1 + len(design.inputs) + n_slots, n_units), np.float32),
     )
     held = np.zeros((n_chains, len(targets), shared.responses.n_regulators), np.float32)
     sums = np.zeros((3, *held.shape[1:]), np.float32)
@@ -103,11 +106,12 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
     regression = Regression(
         _columns(block.design, np.tile(np.arange(n_targets), n_chains)), shared.values
     )
-    sweeper, state, visited = _Sweeper(block, shared, regression, rng), block.state, []
+    temper = population.temper if plan.wary else TEMPER
+    sweeper, state, visited = _Sweeper(block, shared, regression, temper, rng), block.state, []
     kinetics_prior, effect_weights = population.kinetics(), population.effect_weights()
     for sweep in range(plan.n_sweeps):
         if plan.survey and sweep == 0:
-            for _ in range(0 if block.weight else SETTLING_STEPS):
+            for _ in range(0 if block.weight else KINETICS_FIRST_STEPS):
                 state = regression.resample_kinetics(state, *kinetics_prior, rng)
             state = sweeper.survey(state)
         else:
@@ -136,7 +140,12 @@ class _Sweeper:
     """Draws pools, resamples the terms, and counts the votes of one round."""
 
     def __init__(
-        self, block: Block, shared: Shared, regression: Regression, rng: np.random.Generator
+        self,
+        block: Block,
+        shared: Shared,
+        regression: Regression,
+        temper: float,
+        rng: np.random.Generator,
     ) -> None:
         self.shared, self.regression, self.rng = shared, regression, rng
         self.held, self.sums = np.zeros(block.held.shape, np.float32), np.zeros_like(block.sums)
@@ -151,7 +160,7 @@ class _Sweeper:
         self.regulators = _Lottery(chance)
         self.delays = _Lottery(population.delay_weights())
         self.curves = _Lottery(population.curve_weights())
-        self.temper, self.n_seen = population.temper, regression.n_seen
+        self.temper, self.n_seen = temper, regression.n_seen
 
     def sweep(self, state: State) -> State:
         places = self.target.repeat(len(state.terms) + self.shared.pool_size, axis=1)
@@ -234,9 +243,10 @@ def _census(
     np.add.at(delays, (regulator, delay), share)
     np.add.at(curves, (regulator, kind), share)
     levels = states.effect_levels[..., None] == np.arange(len(EFFECT_VARIANCES))
-    residuals = regression.residuals(visited[-1])[0] * (
-        regression.design.relative_noise < UNHEARD / 2
-    )
+    residuals, variances = regression.residuals(visited[-1])
+    heard = regression.design.relative_noise < UNHEARD / 2
+    residuals *= heard
+    cost = residuals**2 + np.log(variances * visited[-1].noise)
     return Census(
         n_targets,
         recent.sum(axis=0, dtype=float),
@@ -246,6 +256,7 @@ def _census(
         share * (states.kinetics**2).sum(axis=1, dtype=float),
         share * levels.sum(axis=(1, 2)),
         n_targets * _misfit(residuals.T.reshape(-1, n_targets, len(residuals))),
+        -0.5 * share * len(visited) * cost[heard].sum(),
     )
 
 
@@ -255,5 +266,7 @@ def _misfit(residuals: Floats) -> float:
     if n_targets < 2:
         return 1.0
     unit = residuals / (np.linalg.norm(residuals, axis=2, keepdims=True) + 1e-20)
-    pairs = (unit @ unit.mT)[:, ~np.eye(n_targets, dtype=bool)]
-    return float(n_points * (pairs**2).mean())
+    squares = (unit @ unit.mT)[:, *np.triu_indices(n_targets, 1)] ** 2
+    # Capped, so that a few near copies of a gene do not count as a cause that all share.
+    cap = np.quantile(squares, CAP_QUANTILE, method="lower")
+    return float(n_points * np.minimum(squares, cap).mean() / CAPPED_MEAN)

@@ -47,11 +47,6 @@ def coincidence_share(
     return float(np.clip((len(false) - (1 - genuine).sum()) / (genuine.sum() + 1), 0, 1))
 
 
-def discount(probability: Floats, share: float) -> None:
-    """Lower probabilities in place, keeping their order."""
-    probability *= 1 - share
-
-
 def _decoys(courses: TimeCourses, regulators: Ints, rng: np.random.Generator) -> Floats:
     """Give each regulator, in every series, its profile from another series."""
     values, slices = interpolated(courses)[:, regulators], courses.slices

@@ -4,8 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
+from skgenenet.network.scale import Scale
+from skgenenet.series import TimeCourses
 
 # A picture gains nothing from more transitions than this, and the fit's cost is cubic in them.
 MAX_TRANSITIONS = 400
@@ -34,28 +36,42 @@ class Dependency(NamedTuple):
     values: Floats
 
 
-def fit_dependency(shown: Floats, others: Floats, after: Floats, n_points: int) -> Dependency:
-    """Regress the levels `after` each transition on the columns before it, and map `shown`."""
-    X = np.c_[shown, others]
-    rows = np.flatnonzero(~np.isnan(shown).any(axis=1) & ~np.isnan(after))
+def fit_dependency(
+    courses: TimeCourses,
+    scale: Scale,
+    target: int,
+    shown: Ints,
+    others: Ints,
+    at_once: bool,
+    n_points: int,
+) -> Dependency:
+    """Regress a target on regulators, its own last level and the inputs; map the `shown` ones."""
+    values, later = courses.values, np.flatnonzero(~courses.first)
+    # A target's own level is always read from before the transition.
+    read_at = later[:, None] - np.where((np.r_[shown, others] == target) | (not at_once), 1, 0)
+    regulators = values[read_at, np.r_[shown, others]]
+    is_new = np.r_[np.ones(len(shown), bool), ~np.isin(others, shown)]
+    own = values[later - 1][:, np.setdiff1d([target], shown)]
+    X, y = np.c_[regulators[:, is_new], own, courses.inputs[later - 1]], values[later, target]
+    rows = np.flatnonzero(~np.isnan(X[:, : len(shown)]).any(axis=1) & ~np.isnan(y))
     if len(rows) < 2:
         raise ValueError("Fewer than 2 transitions have values for these genes.")
     if len(rows) > MAX_TRANSITIONS:
         rows = np.random.default_rng(0).choice(rows, MAX_TRANSITIONS, replace=False)
-    X, y, n_shown = X[rows], after[rows], shown.shape[1]
-    typical = np.ma.masked_invalid(X).mean(axis=0).filled(0.0)
-    X = np.where(np.isnan(X), typical, X)
-    gp = LinearSEGaussianProcessRegressor(random_state=0).fit(X, y)
+    typical = np.ma.masked_invalid(X[rows]).mean(axis=0).filled(0.0)
+    X, y = np.where(np.isnan(X[rows]), typical, X[rows]), y[rows]
+    # The network has chosen the regulators, so the GP is not to drop one that has a close rival.
+    gp = LinearSEGaussianProcessRegressor(prune=False, random_state=0).fit(X, y)
 
     def with_others_typical(points: Floats) -> Floats:
-        return np.c_[points, np.tile(typical[n_shown:], (len(points), 1))]
+        return np.c_[points, np.tile(typical[len(shown) :], (len(points), 1))]
 
-    points = X[:, :n_shown]
+    of_shown, of_target = scale.of_genes(shown), scale.of_genes(np.array([target]))
+    points = of_shown.backward(X[:, : len(shown)], np.zeros(1))[0]
     grid = tuple(np.linspace(column.min(), column.max(), n_points) for column in points.T)
     mesh = np.stack(np.meshgrid(*grid, indexing="ij"), axis=-1)
-    on_grid = with_others_typical(mesh.reshape(-1, n_shown))
+    on_grid = with_others_typical(of_shown.forward(mesh.reshape(-1, len(shown))))
     mean, std = gp.predict(on_grid, return_std=True, include_noise=False)
-    values = y - gp.predict(X) + gp.predict(with_others_typical(points))
-    return Dependency(
-        grid, mean.reshape(mesh.shape[:-1]), std.reshape(mesh.shape[:-1]), points, values
-    )
+    mean, std = (part.reshape(mesh.shape[:-1]) for part in of_target.backward(mean, std**2))
+    adjusted = y - gp.predict(X) + gp.predict(with_others_typical(X[:, : len(shown)]))
+    return Dependency(grid, mean, std, points, of_target.backward(adjusted, np.zeros(1))[0])

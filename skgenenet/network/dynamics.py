@@ -30,12 +30,15 @@ class AveragedDynamics:
     regulators : ndarray of shape (n_regulators,)
         Their positions among the genes.
     hidden : HiddenTreatment or None
+    at_once : bool
+        Whether regulators act within the same sample.
     """
 
     draws: State
     responses: Responses
     regulators: Ints
     hidden: HiddenTreatment | None
+    at_once: bool
 
     @property
     def decay(self) -> Floats:

@@ -1,7 +1,7 @@
 """The estimator that infers a gene network from expression time series."""
 
 import warnings
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable
 from numbers import Integral
 from typing import Any, Self
 
@@ -14,16 +14,17 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
-from skgenenet.arrays import Floats, Seed
-from skgenenet.forecast import Forecast, forecast_each_series, read_inputs
+from skgenenet.arrays import Floats, Ints, Seed
+from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.network.averaging import fit_averaged
 from skgenenet.network.candidates import choose_regulators, find_candidates
 from skgenenet.network.dependency import Dependency, fit_dependency
 from skgenenet.network.edges import edge_table
+from skgenenet.network.knockout import Knockout, constant_inputs, held_levels, predict_knockout
 from skgenenet.network.limits import check_size
 from skgenenet.network.one_step import fit_one_step
 from skgenenet.network.preparation import Preparation
-from skgenenet.network.simulation import Dynamics, Knockout, Scenario, long_run, trajectory
+from skgenenet.network.simulation import Dynamics, Scenario, trajectory
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels, mean_by_row
@@ -89,8 +90,10 @@ class ARDNetworkInferrer(BaseEstimator):
     >>> from skgenenet.datasets import make_circadian_clock
     >>> clock = make_circadian_clock()
     >>> net = ARDNetworkInferrer(inputs=["light"], random_state=0).fit(clock.expression)
-    >>> len(net.edges(min_probability=0.5))
-    8
+    >>> strongest = net.edges(max_fdr=0.05)
+    >>> strongest.query("regulator == 'LHY'").sort_values("target")[["target", "sign"]].values
+    array([['ELF4', -1],
+           ['TOC1', -1]], dtype=object)
     """
 
     def __init__(
@@ -302,7 +305,7 @@ class ARDNetworkInferrer(BaseEstimator):
         n_steps : int
             The number of steps of `time_step_`.
         inputs : DataFrame, dict or array-like of shape (n_steps, n_inputs), optional
-            Row k holds the inputs at the k-th forecast time. By default they keep their last values.
+            Row k holds the inputs at the k-th forecast time. By default the last ones hold.
         include_noise : bool, default=True
             Whether the std is of a measurement, or of the true level.
 
@@ -342,39 +345,18 @@ class ARDNetworkInferrer(BaseEstimator):
             `.mean`, `.std` and `.change` by gene, and `.oscillates`, which also warns.
         """
         check_is_fitted(self)
-        preparation, held = self._preparation, self._held_levels(as_labels(genes), level)
-        drives = np.zeros(len(self.inputs_))
-        if inputs is not None:
-            named = isinstance(inputs, Mapping | pd.Series)
-            if named and (unknown := [name for name in inputs.keys() if name not in self.inputs_]):  # noqa: SIM118
-                raise ValueError(f"The model has no inputs named {unknown}.")
-            values = (
-                dict.fromkeys(self.inputs_, 0.0) | dict(inputs) if named else np.atleast_2d(inputs)
-            )
-            drives = read_inputs(values, self.inputs_, 1)[0] / preparation.input_range
-        start = preparation.forward(self._training.part(slice(0, 1)))
-
-        def settle(held: Floats) -> tuple[Floats, bool]:
-            fixed = preparation.scale.forward(held[preparation.kept])
-            mean, variance, oscillates = long_run(self._dynamics, start, drives, fixed, self._seed)
-            return np.where(
-                np.isnan(held), preparation.backward(mean, variance)[0], held
-            ), oscillates
-
-        (levels, oscillates), (usual, _) = settle(held), settle(np.full_like(held, np.nan))
-        if oscillates:
+        held = held_levels(self.genes_, self._positions(as_labels(genes)), level, self.scale_)
+        drives = constant_inputs(self.inputs_, inputs)
+        result = predict_knockout(
+            self._dynamics, self._preparation, self._training, held, drives, self._seed
+        )
+        if result.oscillates:
             warnings.warn(
                 "The inferred system oscillates, so it has no steady level: these are averages "
                 "over time.",
                 stacklevel=2,
             )
-        columns = (
-            levels.mean(axis=0),
-            (levels - levels[0]).std(axis=0),
-            (levels - usual).mean(axis=0),
-        )
-        mean, std, change = (pd.Series(column, self.genes_) for column in columns)
-        return Knockout(mean, std, change, oscillates)
+        return result
 
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -398,7 +380,8 @@ class ARDNetworkInferrer(BaseEstimator):
         """Map a target's next level against one or two regulators, interactions included.
 
         A GP with the full kernel is fitted to the training transitions, from these regulators, the
-        target's own level, its other likely regulators and the inputs.
+        target's own level, its other likely regulators and the inputs. If the edges rest on levels
+        in the same sample, the regulators are read at the end of each transition.
 
         Parameters
         ----------
@@ -416,14 +399,15 @@ class ARDNetworkInferrer(BaseEstimator):
         shown, (own,) = self._positions(as_labels(regulators)), self._positions([target])
         if len(shown) not in (1, 2):
             raise ValueError(f"A dependency shows one or two regulators; got {len(shown)}.")
-        likely = self.genes_.get_indexer(
-            self.regulators_[self._estimates.probability[:, own] > 0.5]
+        for gene in self.genes_[[*shown, own]].intersection(list(self.excluded_)):
+            raise ValueError(f"{gene!r} is not modelled: {self.excluded_[gene]}.")
+        likely = self.regulators_[self._estimates.probability[:, own] > 0.5]
+        courses = self._preparation.forward(self._training)
+        (own,), shown, others = map(
+            courses.genes.get_indexer, (self.genes_[[own]], self.genes_[shown], likely)
         )
-        others, data = np.setdiff1d([own, *likely], shown), self._training
-        later = np.flatnonzero(~data.first)
-        before = data.values[later - 1]
-        rest = np.c_[before[:, others], data.inputs[later - 1]]
-        return fit_dependency(before[:, shown], rest, data.values[later, own], n_points)
+        scale, at_once = self._preparation.scale, self._dynamics.at_once
+        return fit_dependency(courses, scale, own, shown, others, at_once, n_points)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -458,23 +442,7 @@ class ARDNetworkInferrer(BaseEstimator):
             getattr(self._estimates, name), self.regulators_, self.genes_, copy=True
         )
 
-    def _positions(self, genes: list[Hashable]) -> Any:
+    def _positions(self, genes: list[Hashable]) -> Ints:
         if absent := [gene for gene in genes if gene not in self.genes_]:
             raise ValueError(f"These genes are not in the data: {absent}.")
         return np.array([self.genes_.get_loc(gene) for gene in genes], dtype=int)
-
-    def _held_levels(self, genes: list[Hashable], level: Any) -> Floats:
-        """Return the level of each held gene, and NaN for the others."""
-        at, held = self._positions(genes), np.full(len(self.genes_), np.nan)
-        if level is None and genes and self.scale_ == "log":
-            raise ValueError(
-                "The data are on a log scale, where 0 does not mean silenced: give the level at "
-                "which to hold the genes."
-            )
-        if isinstance(level, Mapping | pd.Series):
-            level = [level.get(gene, np.nan) for gene in genes]
-        values = np.asarray(0.0 if level is None else level, dtype=float)
-        if values.shape not in ((), at.shape) or not np.isfinite(values).all():
-            raise ValueError("level must be a finite number, or one for each held gene.")
-        held[at] = values
-        return held

@@ -34,6 +34,7 @@ class OneStepDynamics:
 
     genes: list[_Gene]
     decay: Floats
+    at_once = False
 
     @property
     def noise(self) -> Floats:
@@ -110,4 +111,4 @@ def _fit_gene(
     columns, seen = np.flatnonzero(belief != 0), ~np.isnan(after[:, target])
     # A gene that is measured only where series start shows no change to learn from.
     X, y = (before[seen], after[seen, target]) if seen.any() else (before, 0 * before[:, 0])
-    return fit_target(X[:, columns], y, kernel, seed), columns
+    return fit_target(X[:, columns], y, kernel, seed, belief[columns]), columns

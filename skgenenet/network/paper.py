@@ -19,6 +19,7 @@ from skgenenet.threads import blas_threads_for
 # The prior: a gene has about two parents, itself included, and no input is likely beforehand.
 _EXPECTED_PARENTS = 2.0
 _HIGHEST_PRIOR = 0.25
+_HIGHEST_BELIEF = 1 - 1e-9
 # A gentle dependence of a standardised target on a standardised parent.
 _TYPICAL = LinearSEKernel(constant=0.1, linear=0.1, amplitude=0.3, nonlinear=0.1, noise=0.1)
 # The log evidence that a relevance is charged for having been fitted to the same data.
@@ -49,7 +50,11 @@ class TargetFit(NamedTuple):
 
 
 def fit_target(
-    X: Floats, y: Floats, kernel: Kernel | None = None, random_state: Seed = None
+    X: Floats,
+    y: Floats,
+    kernel: Kernel | None = None,
+    random_state: Seed = None,
+    belief: Floats | None = None,
 ) -> TargetFit:
     """Regress a target on the inputs one time point earlier.
 
@@ -62,6 +67,8 @@ def fit_target(
     kernel : Kernel, optional
         As in `LinearSEGaussianProcessRegressor`.
     random_state : int, Generator, RandomState or None
+    belief : ndarray of shape (n_inputs,), optional
+        Each input's prior probability; NaN where there is none.
 
     Returns
     -------
@@ -77,6 +84,9 @@ def fit_target(
     with blas_threads_for(len(y)):
         candidates = data.varies[first]
         prior = min(_EXPECTED_PARENTS / candidates.sum(), _HIGHEST_PRIOR) * candidates
+        if belief is not None:
+            given = np.minimum(belief[first], _HIGHEST_BELIEF) * candidates
+            prior = np.where(np.isnan(given), prior, given)
         hypotheses = _hypotheses(gp, data, group)
         probability = inclusion_probabilities(hypotheses, data.y, prior)[group] * share
         slope = _linear_slopes(data.X[:, first], data.y)[group] * sign * share

@@ -22,7 +22,7 @@ SHARPENING = 0.7
 EFFECT_VARIANCES = np.array([0.0, 10.0, 60.0], np.float32)
 # The typical decay rate where genes follow their regulators within a time step.
 AT_ONCE_DECAY = 5.0
-TEMPER = 0.9
+TEMPER, LEAST_TEMPER = 0.9, 0.25
 
 
 class Census(NamedTuple):
@@ -36,6 +36,7 @@ class Census(NamedTuple):
     kinetics_squared: Floats
     effect_levels: Floats  # (effect, level)
     misfit: float  # the mean squared correlation of genes' residuals, over that due to chance
+    log_likelihood: float
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ class Population:
         """Return the priors before any gene has been seen."""
         shapes = [n_regulators, (n_regulators, N_DELAYS), (n_regulators, N_CURVES), 3, 3]
         counts = map(np.zeros, [*shapes, (n_effects, len(EFFECT_VARIANCES))])
-        return cls(Census._make([0.0, *counts, 0.0]), at_once)
+        return cls(Census._make([0.0, *counts, 0.0, 0.0]), at_once)
 
     def given(self, parts: list[Census]) -> "Population":
         """Pool the censuses of blocks of targets."""
@@ -105,9 +106,15 @@ class Population:
         return mean, np.sqrt((scatter + KINETICS_WEIGHT * KINETICS_STD**2) / (n + KINETICS_WEIGHT))
 
     @property
+    def merit(self) -> float:
+        """The log likelihood, less the price of having had a choice of delays."""
+        n_choices = 1 if self.at_once else N_DELAYS - 1
+        return float(self.census.log_likelihood - self.census.delays.sum() * np.log(n_choices))
+
+    @property
     def temper(self) -> float:
         """The likelihood's power: below 1, and lower still if genes share unexplained causes."""
-        return float(TEMPER / self.misfit)
+        return max(TEMPER / self.misfit, LEAST_TEMPER)
 
     @property
     def misfit(self) -> float:

@@ -12,9 +12,9 @@ from skgenenet.network.kalman import UNHEARD, Steps, discretise, whiten
 from skgenenet.network.population import EFFECT_VARIANCES
 from skgenenet.network.terms import PRECISION
 
-# Prior variances of a term's coefficient and, relative to that, standard deviations of the
-# basal level and of an input's effect in all series. The target's variance is 1.
-TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.25, 5.0, 0.5
+# The prior variance of a term's coefficient; the target's variance is 1. Relative to that, the
+# standard deviations of the basal level and of an input's typical effect in all series.
+TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.25, 5.0, 0.4
 MIN_RIDGE = 1e-3
 KINETICS_JUMP = np.array([[0.4], [0.9], [1.2]])
 KINETICS_LIMIT = 10.0
@@ -36,6 +36,16 @@ class State(NamedTuple):
         """The noise variance over a coefficient's prior variance."""
         return np.maximum(self.noise / TERM_VARIANCE, MIN_RIDGE).astype(np.float32)
 
+    @property
+    def fixed_scales(self) -> Floats:
+        """The prior scales of the basal level and of the inputs' effects.
+
+        An effect widens its own prior, as under a Cauchy prior: most are small, but a few are not.
+        """
+        effects = self.coefficients[1 : -len(self.terms)]
+        scales = np.sqrt((INPUT_SCALE**2 + effects**2 / TERM_VARIANCE) / 2)
+        return np.vstack([np.full_like(self.coefficients[:1], BASAL_SCALE), scales])
+
     def repeated(self, times: int) -> "State":
         """Return so many copies of the units, side by side."""
         return State._make(np.tile(part, times) for part in self)
@@ -43,7 +53,7 @@ class State(NamedTuple):
 
 def fixed_regressors(inputs: Floats) -> Floats:
     """Return the (point, regressor) drives that every gene has, for (input, point) inputs."""
-    return np.c_[np.full(inputs.shape[1], BASAL_SCALE, inputs.dtype), INPUT_SCALE * inputs.T]
+    return np.c_[np.ones(inputs.shape[1], inputs.dtype), inputs.T]
 
 
 @dataclass(frozen=True)
@@ -74,7 +84,7 @@ class Regression:
         fixed = fixed_regressors(self.design.inputs)
         n_fixed = 1 + fixed.shape[1]
         changes = self.values.take(np.pad(terms, ((n_fixed, 0), (0, 0))), axis=1, mode="wrap")
-        changes[:, 1:n_fixed] = fixed[:, :, None]
+        changes[:, 1:n_fixed] = fixed[:, :, None] * state.fixed_scales
         steps, target = self._steps(state)
         changes *= (1 - steps.kept)[:, None]
         changes[:, 0] = target
@@ -84,7 +94,7 @@ class Regression:
     def resample_kinetics(
         self, state: State, mean: Floats, std: Floats, rng: np.random.Generator
     ) -> State:
-        """Take a Metropolis step in the kinetics, then draw the noise scale and the coefficients."""
+        """Take a Metropolis step in the kinetics, then draw the noise and the coefficients."""
         n_units = len(state.noise)
         jump = KINETICS_JUMP * rng.normal(size=(3, n_units)) * rng.uniform(0.4, 1.6, n_units)
         kinetics = np.c_[state.kinetics, (state.kinetics + jump).astype(np.float32)]
@@ -108,6 +118,7 @@ class Regression:
         noise = factor[:, -1, -1] ** 2 / n_seen
         drawn = rng.normal(factor[:, -1, :-1], np.sqrt(noise)[:, None])
         coefficients = np.linalg.solve(factor[:, :-1, :-1].mT, drawn[:, :, None])[:, :, 0].T
+        coefficients[: -len(state.terms)] *= state.fixed_scales
         return state._replace(
             kinetics=kinetics[:, kept], noise=noise, coefficients=coefficients.astype(np.float32)
         )

@@ -64,6 +64,9 @@ def _activities(levels: Floats, timeline: Timeline) -> Floats:
         proteins[stage], activities[stage] = advance_protein(
             proteins[last], levels[last], levels[stage], gap, delays
         )
+    # What drove a series to its start was not seen, and the start cannot tell cause from effect.
+    starts = activities[timeline.stages[0], :AT_ONCE]
+    starts[:] = starts.mean(axis=0)
     return activities
 
 
@@ -107,7 +110,7 @@ class Responses:
 
 
 def tabulate(levels: Floats, timeline: Timeline) -> tuple[Responses, Floats]:
-    """Return the terms of (point, regulator) levels, and their standardised (point, term) values."""
+    """Return the terms of (point, regulator) levels, and their standard (point, term) values."""
     activity = _activities(levels, timeline).reshape(len(levels), -1)
     low, span = activity.min(axis=0), np.maximum(np.ptp(activity, axis=0), 1e-3)
     position = (activity - low) / span
@@ -117,7 +120,7 @@ def tabulate(levels: Floats, timeline: Timeline) -> tuple[Responses, Floats]:
     values /= std
     by_curve = values[:, :-1].reshape(len(levels), N_CURVES, -1)
     correlation = np.einsum("nct,nt->ct", by_curve, by_curve[:, LINE]) / len(levels)
-    slope = np.append(correlation / np.maximum(activity.std(axis=0), 1e-3), 0)
-    bend = np.append(np.clip(1 - correlation**2, 0, 1), 0)
-    low, span = np.append(np.tile(low, N_CURVES), 0), np.append(np.tile(span, N_CURVES), 1)
+    slope = correlation / np.maximum(activity.std(axis=0), 1e-3)
+    slope, bend = (np.pad(x.ravel(), (0, 1)) for x in (slope, np.clip(1 - correlation**2, 0, 1)))
+    low, span = (np.resize(x, values.shape[1]) for x in (low, span))
     return Responses(levels.shape[1], low, span, mean, std, slope, bend), values

@@ -20,8 +20,10 @@ WARM_ROUNDS, SURVEY_ROUNDS, VOTING_ROUNDS = 8, (0, 2, 4), 6
 POOL_SIZES = 24, 96
 SWEEPS, SWEEP_BUDGET = (30, 140), 4_000_000
 N_DRAWS = 48
-# Genes that covary this much more than chance after a first fit move together within a time step.
+# If the first sweep leaves genes covarying this many times more than chance, they may move together
+# within a time step. A short trial of both readings, on some of the targets, then decides.
 AT_ONCE_MISFIT = 6.0
+TRIAL = [Round(3, k < 2, False, 1.0, 0) for k in range(4)]
 
 
 class Effort(NamedTuple):
@@ -43,9 +45,12 @@ class Effort(NamedTuple):
         voting = max(1, round((self.n_sweeps - warm * WARM_ROUNDS) / VOTING_ROUNDS))
         n_kept = min(voting, -(-N_DRAWS // (self.n_chains * VOTING_ROUNDS)))
         return [
-            *(Round(warm, k in SURVEY_ROUNDS, 1.0, 0) for k in range(WARM_ROUNDS)),
+            *(
+                Round(warm if k else 1, k in SURVEY_ROUNDS, k > max(SURVEY_ROUNDS), 1.0, 0)
+                for k in range(WARM_ROUNDS)
+            ),
             # A trace of the warm-up ranks the edges that are never drawn into a pool again.
-            *(Round(voting, False, 1.0 if k else 1e-2, n_kept) for k in range(VOTING_ROUNDS)),
+            *(Round(voting, False, True, 1.0 if k else 1e-2, n_kept) for k in range(VOTING_ROUNDS)),
         ]
 
 
@@ -91,7 +96,7 @@ def sample(
     shares = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]
     plans = effort.rounds()
 
-    def start(at_once: bool) -> tuple[list[Block], Shared]:
+    def start(at_once: bool, shares: list[Ints]) -> tuple[list[Block], Shared]:
         population = Population.guess(n_regulators, len(design.loads), at_once)
         shared = Shared(responses, values, population, candidates, pool_size)
         seeds = rng.integers(2**63, size=len(shares)).tolist()
@@ -101,18 +106,23 @@ def sample(
         ]
         return blocks, shared
 
-    def advance(blocks: list[Block], shared: Shared, plan: Round) -> Shared:
-        run(run_round, blocks, (shared, plan), plan.n_sweeps)
-        census = [block.census for block in blocks if block.census]
-        return shared._replace(population=shared.population.given(census))
+    def advance(blocks: list[Block], shared: Shared, plans: list[Round], cost: int = 1) -> Shared:
+        for plan in plans:
+            run(run_round, blocks, (shared, plan), cost * plan.n_sweeps)
+            census = [block.census for block in blocks if block.census]
+            shared = shared._replace(population=shared.population.given(census))
+        return shared
+
+    def trial(at_once: bool) -> float:
+        return advance(*start(at_once, shares[:2]), TRIAL, cost=0).population.merit
 
     with workers.session(sum(plan.n_sweeps for plan in plans) * n_blocks) as run:
-        blocks, shared = start(at_once=False)
-        shared = advance(blocks, shared, plans[0])
-        if at_once := shared.population.misfit > AT_ONCE_MISFIT:
-            blocks, shared = start(at_once)
-        for plan in plans[0 if at_once else 1 :]:
-            shared = advance(blocks, shared, plan)
+        blocks, shared = start(False, shares)
+        shared = advance(blocks, shared, plans[:1])
+        at_once = shared.population.misfit > AT_ONCE_MISFIT and trial(True) > trial(False)
+        if at_once:
+            blocks, shared = start(True, shares)
+        advance(blocks, shared, plans[0 if at_once else 1 :])
     estimates = np.empty((3, n_regulators, len(targets)), np.float32)
     disagreement = np.empty(len(targets))
     for share, block in zip(shares, blocks, strict=True):

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Floats, Ints
 
 SCALES = ("auto", "linear", "log", "counts")
 # A share of each gene's mean, added under the square root so that its slope is finite at 0.
@@ -50,6 +50,11 @@ class Scale:
         unit = np.nanmean(rows, axis=0) if root else None
         rooted = cls(unit, np.zeros(1), np.ones(1)).forward(rows)
         return cls(unit, np.nanmean(rooted, axis=0), np.nanstd(rooted, axis=0))
+
+    def of_genes(self, genes: Ints) -> "Scale":
+        """Return the map of the genes at these positions."""
+        unit = None if self.unit is None else self.unit[genes]
+        return Scale(unit, self.centre[genes], self.spread[genes])
 
     def forward(self, rows: Floats) -> Floats:
         """Map the user's values to the model's. Below 0 the root continues as a straight line."""

@@ -1,38 +1,18 @@
 """Forecasts and knockouts, as summaries of the paths that either method simulates."""
 
 from collections.abc import Iterator
-from itertools import islice
 from typing import NamedTuple, Protocol
 
 import numpy as np
-import pandas as pd
 
 from skgenenet.arrays import Floats
 from skgenenet.series import TimeCourses
 
 # A long run lasts so many typical lifetimes, within these numbers of steps.
-LIFETIMES_TO_SETTLE, SETTLING_STEPS = 30, (50, 200)
+LIFETIMES_TO_SETTLE, SETTLING_STEPS = 30, (40, 200)
 # Swings count as lasting if they reach this share of a gene's observed spread.
 MIN_SWING = 0.1
-
-
-class Knockout(NamedTuple):
-    """Long-run levels with some genes held.
-
-    Attributes
-    ----------
-    mean, std : Series
-        Each gene's average level, and the uncertainty of that average.
-    change : Series
-        The difference from the average level with no gene held.
-    oscillates : bool
-        Whether the system keeps swinging, so that the averages are no steady levels.
-    """
-
-    mean: pd.Series
-    std: pd.Series
-    change: pd.Series
-    oscillates: bool
+SETTLED = 3e-4
 
 
 class Scenario(NamedTuple):
@@ -60,6 +40,10 @@ class Scenario(NamedTuple):
 
 class Dynamics(Protocol):
     """An inferred model of how levels change."""
+
+    @property
+    def at_once(self) -> bool:
+        """Whether regulators act within the same sample."""
 
     @property
     def decay(self) -> Floats:
@@ -99,16 +83,18 @@ def long_run(
     """
     n_steps = int(np.clip(LIFETIMES_TO_SETTLE / np.median(dynamics.decay), *SETTLING_STEPS))
     scenario = Scenario(start, np.tile(inputs, (2 * n_steps, 1)), held, False, seed)
-    steps = islice(dynamics.simulate(scenario), n_steps - 1, None)
-    first = last = next(steps)[0]
-    total, squares, travelled = np.zeros((3, *first.shape))
-    for levels, variance in steps:
-        total += levels - first
-        squares += (levels - first) ** 2
-        travelled += np.abs(levels - last)
+    # A smooth window over the second half averages out a cycle wherever the run cuts it off.
+    window = np.r_[np.zeros(n_steps), np.hanning(n_steps) / np.hanning(n_steps).sum()]
+    mean = squares = travelled = drift = last = np.zeros(1)
+    for weight, (levels, noise) in zip(window, dynamics.simulate(scenario), strict=True):
+        noise, move = np.where(np.isnan(held), noise, 0.0), levels - last
+        if np.abs(move).mean(axis=0).max() < SETTLED:
+            return levels, noise, False
+        if weight:
+            mean, squares = mean + weight * levels, squares + weight * levels**2
+            travelled, drift = travelled + np.abs(move), drift + move
         last = levels
-    swing = np.maximum(squares / n_steps - (total / n_steps) ** 2, 0)
+    swing = np.maximum(squares - mean**2, 0)
     # A drift travels no further than it gets; a cycle does.
-    swings = (swing > MIN_SWING**2) & (travelled > 2 * np.abs(last - first) + swing**0.5)
-    oscillates = bool(swings.any(axis=1).mean() > 0.5)
-    return first + total / n_steps, np.where(np.isnan(held), swing + variance, 0.0), oscillates
+    swings = (swing > MIN_SWING**2) & (travelled > 2 * np.abs(drift) + swing**0.5)
+    return mean, swing + noise, bool(swings.any(axis=1).mean() > 0.5)

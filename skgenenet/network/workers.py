@@ -51,7 +51,8 @@ class Workers:
                 pieces[k : k + size] = done
                 bar.update(cost * len(done))
 
-        with bar:
+        # Worker threads share this process's BLAS, so its limit is held for the whole session.
+        with bar, one_blas_thread():
             yield run
 
 
