@@ -75,7 +75,8 @@ def product(a: ArrayLike, A: ArrayLike, b: ArrayLike, B: ArrayLike) -> ScaledGau
     to_b, to_a = ((whiten @ cov).mT @ whiten for cov in (A, B))
     # Unlike A - A (A + B)^-1 A, this sum loses nothing when one covariance dwarfs the other.
     cov = to_a @ A @ to_a.mT + to_b @ B @ to_b.mT
-    return ScaledGaussian(a + apply(to_b, gap), nearest_covariance(cov), _log_density(gap, factor))
+    mean = np.add(a, apply(to_b, gap))
+    return ScaledGaussian(mean, nearest_covariance(cov), _log_density(gap, factor))
 
 
 def triple_product(

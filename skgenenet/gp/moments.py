@@ -142,7 +142,8 @@ def _propagate(gps: Expansion, z: Floats, S: Floats, need: Need) -> Propagated:
     x, k = slice(1, 1 + n_inputs), slice(1 + n_inputs, None)
     features = np.ones((n, *gps.weights.shape))
     features[..., x] = z[:, None]
-    linear, bend = gps.weights[:, x], np.zeros((n, n_outputs, n_inputs))
+    linear = gps.weights[:, x]
+    bend: Floats = np.zeros((n, n_outputs, n_inputs))
     if gps.curved.size:
         offset = gps.points - z[:, None, None]
         metric, log_volume = widened(gps.relevance, S)

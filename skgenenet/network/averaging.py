@@ -38,7 +38,7 @@ def fit_averaged(
         Effort.suited_to(len(genes), len(courses.time), n_sweeps),
     )
     found = sample(design, regulators, genes, candidates, effort, workers, rng)
-    coincidence = coincidence_share(courses, design, candidates, rng)
+    coincidence = coincidence_share(courses, design, candidates, found.at_once, rng)
     found.estimates.probability[:] *= 1 - coincidence
     dynamics = AveragedDynamics(
         found.draws, found.responses, candidates.regulators, hidden, found.at_once

@@ -17,7 +17,7 @@ from skgenenet.network.terms import Pool, resample_slots
 
 # Regulators are drawn into pools by this power of their probability so far, plus a floor.
 POOL_FOCUS, POOL_FLOOR = 0.4, 0.02
-SURVEY_POOL = 128
+SURVEY_POOL = 64
 # The kinetics settle first, or regulators would be recruited to make up for them.
 KINETICS_FIRST_STEPS = 10
 # Known and excluded edges get log odds that no evidence overturns.
@@ -149,7 +149,7 @@ class _Sweeper:
     ) -> None:
         self.shared, self.regression, self.rng = shared, regression, rng
         self.held, self.sums = np.zeros(block.held.shape, np.float32), np.zeros_like(block.sums)
-        n_chains, n_targets, n_regulators = self.held.shape
+        n_chains, n_targets, n_regulators = block.held.shape
         self.target = np.tile(np.arange(n_targets), n_chains)[:, None]
         population, beliefs = shared.population, shared.candidates.beliefs(block.targets)
         given = np.clip(special.logit(beliefs), -CERTAIN, CERTAIN)
@@ -168,7 +168,7 @@ class _Sweeper:
 
     def survey(self, state: State) -> State:
         """Offer every regulator once. This only seeds the chain, so it need not be exact."""
-        n_regulators, n_slots = self.held.shape[2], len(state.terms)
+        n_regulators, n_slots = self.shared.responses.n_regulators, len(state.terms)
         n_pools = -(-n_regulators // SURVEY_POOL)
         for part in np.array_split(self.rng.permutation(n_regulators), n_pools):
             offered = np.tile(np.resize(part, n_slots + len(part)), (len(self.target), 1))

@@ -16,7 +16,7 @@ from skgenenet.network.sampler import Effort, sample
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
 
-MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 128
+MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
 # Where series repeat one experiment, a decoy resembles its regulator and wins for a good reason.
 MAX_RESEMBLANCE = 0.3
 EFFORT = Effort(n_chains=1, n_sweeps=26)
@@ -24,7 +24,11 @@ CONFIDENT = 0.5
 
 
 def coincidence_share(
-    courses: TimeCourses, design: Design, candidates: Candidates, rng: np.random.Generator
+    courses: TimeCourses,
+    design: Design,
+    candidates: Candidates,
+    at_once: bool,
+    rng: np.random.Generator,
 ) -> float:
     """Return the share of confident edges that are chance, beyond the share that they admit to."""
     n_genes, real = len(courses.genes), design.levels[:, candidates.regulators]
@@ -42,7 +46,9 @@ def coincidence_share(
         target=nothing,
         belief=candidates.belief[:0],
     )
-    found = sample(design, np.hstack([real, decoys]), targets, doubled, EFFORT, Workers(), rng)
+    found = sample(
+        design, np.hstack([real, decoys]), targets, doubled, EFFORT, Workers(), rng, at_once
+    )
     genuine, false = (half[half > CONFIDENT] for half in np.split(found.estimates.probability, 2))
     return float(np.clip((len(false) - (1 - genuine).sum()) / (genuine.sum() + 1), 0, 1))
 

@@ -124,8 +124,8 @@ class _Tracker:
         self.fixed_sizes = self.state.coefficients[:n_fixed]
         self.kinetics = self.state.kinetics.astype(float)
         self.filter = Filter(np.repeat(_new_series_variance(model.draws), n_series, axis=1), 1)
-        self.levels = np.zeros((n_series, n_units if own_levels else self.n_genes))
-        self.proteins = np.zeros((n_series, len(keys)))
+        self.levels: Floats = np.zeros((n_series, n_units if own_levels else self.n_genes))
+        self.proteins: Floats = np.zeros((n_series, len(keys)))
         self.n_series, self.started = n_series, False
 
     def advance(self, gaps: Floats, inputs: Floats, loads: Floats, relative_noise: Floats) -> None:
@@ -155,8 +155,8 @@ class _Tracker:
             mean = self._mean((low + high) / 2)
             passed_on = self.sizes.power(2) @ ((high - low) / 2).T ** 2
             variance = self.variance + self.pull**2 * passed_on.T
-        mean, variance = (x.reshape(-1, self.n_draws, self.n_genes) for x in (mean, variance))
-        return mean.mean(axis=1), mean.var(axis=1) + variance.mean(axis=1)
+        means, variances = np.reshape([mean, variance], (2, -1, self.n_draws, self.n_genes))
+        return means.mean(axis=1), means.var(axis=1) + variances.mean(axis=1)
 
     def observe(self, levels: Floats) -> None:
         """Take in the levels at the present point."""

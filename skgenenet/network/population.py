@@ -52,9 +52,18 @@ class Population:
     @classmethod
     def guess(cls, n_regulators: int, n_effects: int, at_once: bool) -> "Population":
         """Return the priors before any gene has been seen."""
-        shapes = [n_regulators, (n_regulators, N_DELAYS), (n_regulators, N_CURVES), 3, 3]
-        counts = map(np.zeros, [*shapes, (n_effects, len(EFFECT_VARIANCES))])
-        return cls(Census._make([0.0, *counts, 0.0, 0.0]), at_once)
+        census = Census(
+            n_targets=0,
+            out_degree=np.zeros(n_regulators),
+            delays=np.zeros((n_regulators, N_DELAYS)),
+            curves=np.zeros((n_regulators, N_CURVES)),
+            kinetics=np.zeros(3),
+            kinetics_squared=np.zeros(3),
+            effect_levels=np.zeros((n_effects, len(EFFECT_VARIANCES))),
+            misfit=0,
+            log_likelihood=0,
+        )
+        return cls(census, at_once)
 
     def given(self, parts: list[Census]) -> "Population":
         """Pool the censuses of blocks of targets."""

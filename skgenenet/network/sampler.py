@@ -15,14 +15,15 @@ from skgenenet.network.responses import Responses, tabulate
 from skgenenet.network.workers import Workers
 
 # Units per block: enough to hide Python's overhead, few enough for the arrays to stay in cache.
-BLOCK_UNITS, BLOCK_VALUES = 128, 200_000
-WARM_ROUNDS, SURVEY_ROUNDS, VOTING_ROUNDS = 8, (0, 2, 4), 6
+BLOCK_UNITS, BLOCK_VALUES = 120, 200_000
+WARM_ROUNDS, SURVEY_ROUNDS, VOTING_ROUNDS = 8, (0, 3), 6
 POOL_SIZES = 24, 96
 SWEEPS, SWEEP_BUDGET = (30, 140), 4_000_000
 N_DRAWS = 48
 # If the first sweep leaves genes covarying this many times more than chance, they may move together
 # within a time step. A short trial of both readings, on some of the targets, then decides.
 AT_ONCE_MISFIT = 6.0
+TRIAL_BLOCKS = 2
 TRIAL = [Round(3, k < 2, False, 1.0, 0) for k in range(4)]
 
 
@@ -85,15 +86,19 @@ def sample(
     effort: Effort,
     workers: Workers,
     rng: np.random.Generator,
+    at_once: bool | None = None,
 ) -> Sample:
-    """Sample the posterior of each target's terms, given the (point, regulator) levels."""
+    """Sample the posterior of each target's terms, given the (point, regulator) levels.
+
+    Unless `at_once` says so, the data decide whether regulators act within the same sample.
+    """
     n_points, n_regulators = regulators.shape
     responses, values = tabulate(regulators, design.timeline)
-    pool_size = int(np.clip(n_regulators // 8, *POOL_SIZES))
+    pool_size = int(np.clip(n_regulators // 16, *POOL_SIZES))
     units = np.clip(BLOCK_VALUES // n_points, 32, BLOCK_UNITS)
     n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
     # Each block takes targets from all over the table, since neighbours are often co-regulated.
-    shares = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]
+    shares: list[Ints] = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]
     plans = effort.rounds()
 
     def start(at_once: bool, shares: list[Ints]) -> tuple[list[Block], Shared]:
@@ -109,20 +114,23 @@ def sample(
     def advance(blocks: list[Block], shared: Shared, plans: list[Round], cost: int = 1) -> Shared:
         for plan in plans:
             run(run_round, blocks, (shared, plan), cost * plan.n_sweeps)
-            census = [block.census for block in blocks if block.census]
-            shared = shared._replace(population=shared.population.given(census))
+            shared = _informed(shared, blocks)
         return shared
 
     def trial(at_once: bool) -> float:
-        return advance(*start(at_once, shares[:2]), TRIAL, cost=0).population.merit
+        return advance(*start(at_once, shares[:TRIAL_BLOCKS]), TRIAL, cost=0).population.merit
 
     with workers.session(sum(plan.n_sweeps for plan in plans) * n_blocks) as run:
-        blocks, shared = start(False, shares)
-        shared = advance(blocks, shared, plans[:1])
-        at_once = shared.population.misfit > AT_ONCE_MISFIT and trial(True) > trial(False)
-        if at_once:
-            blocks, shared = start(True, shares)
-        advance(blocks, shared, plans[0 if at_once else 1 :])
+        first: list[Block] = []
+        if at_once is None:
+            probe, shared = start(False, shares[:TRIAL_BLOCKS])
+            misfit = advance(probe, shared, plans[:1]).population.misfit
+            at_once = misfit > AT_ONCE_MISFIT and trial(True) > trial(False)
+            first = [] if at_once else probe
+        rest, shared = start(at_once, shares[len(first) :])
+        run(run_round, rest, (shared, plans[0]))
+        blocks = first + rest
+        advance(blocks, _informed(shared, blocks), plans[1:])
     estimates = np.empty((3, n_regulators, len(targets)), np.float32)
     disagreement = np.empty(len(targets))
     for share, block in zip(shares, blocks, strict=True):
@@ -130,6 +138,11 @@ def sample(
     order, by_block = np.argsort(np.concatenate(shares)), zip(*map(_draws, blocks), strict=True)
     draws = State._make(np.concatenate(parts, axis=-1)[..., order] for parts in by_block)
     return Sample(EdgeEstimates(*estimates), disagreement, draws, responses, at_once)
+
+
+def _informed(shared: Shared, blocks: list[Block]) -> Shared:
+    census = [block.census for block in blocks if block.census]
+    return shared._replace(population=shared.population.given(census))
 
 
 def _count_votes(block: Block) -> tuple[Floats, Floats]:

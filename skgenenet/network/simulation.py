@@ -85,7 +85,8 @@ def long_run(
     scenario = Scenario(start, np.tile(inputs, (2 * n_steps, 1)), held, False, seed)
     # A smooth window over the second half averages out a cycle wherever the run cuts it off.
     window = np.r_[np.zeros(n_steps), np.hanning(n_steps) / np.hanning(n_steps).sum()]
-    mean = squares = travelled = drift = last = np.zeros(1)
+    last: Floats = np.zeros(1)
+    mean = squares = travelled = drift = last
     for weight, (levels, noise) in zip(window, dynamics.simulate(scenario), strict=True):
         noise, move = np.where(np.isnan(held), noise, 0.0), levels - last
         if np.abs(move).mean(axis=0).max() < SETTLED:

@@ -38,7 +38,7 @@ class Workers:
         )
 
         def run(function: Callable[..., Any], pieces: list, shared: tuple, cost: int = 1) -> None:
-            n_workers = min(effective_n_jobs(self.n_jobs), len(pieces))
+            n_workers = min(effective_n_jobs(self.n_jobs), len(pieces)) or 1
             per_task = min(-(-len(pieces) // (TASKS_PER_WORKER * n_workers)), MAX_PIECES_PER_TASK)
             size = per_task if n_workers > 1 else 1
             starts = range(0, len(pieces), size)

@@ -29,7 +29,7 @@ from skgenenet.state_space.filtering import (
 from skgenenet.state_space.grid import Grid, find_scales, find_step, lay_out, standardised
 from skgenenet.state_space.rotation import hidden_readout
 from skgenenet.state_space.selection import learn
-from skgenenet.tables import mean_by_row
+from skgenenet.tables import mean_by_row, read_table
 from skgenenet.threads import blas_threads_for
 
 MAX_VARIABLES = 40
@@ -78,7 +78,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     Attributes
     ----------
-    step_ : float
+    time_step_ : float
         The time that one step spans. Gaps between measurements are multiples of it.
     process_noise_, measurement_noise_ : Series
         For each gene, the variance added at each step, and that of a measurement.
@@ -160,7 +160,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         profiles = run_smoother(states, noise, grid).mean[:, driven]
         self._readout = hidden_readout(slope, profiles, n_genes)
         self._gps, self._noise, self._scales = gps, noise, scales
-        self.step_, self.n_iter_, self._n_features_out = step, n_rounds, self.n_hidden
+        self.time_step_, self.n_iter_, self._n_features_out = step, n_rounds, self.n_hidden
         drift = np.resize(noise.process[noise.n_driven :], n_genes)
         self.process_noise_, self.measurement_noise_, self.drift_ = (
             pd.Series(variance * scales[0][1] ** 2, index=courses.genes)
@@ -211,10 +211,11 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         smoothed = run_smoother(run.filtered, self._noise, run.grid)
         (weights, offset), driven = self._readout, slice(self._noise.n_driven)
         mean = smoothed.mean[run.rows, driven] @ weights + offset
+        table = read_table(self, X, reset=False)
         if not return_std:
-            return mean
+            return table.label_output(mean, self)
         variance = (smoothed.cov[run.rows, driven, driven] @ weights * weights).sum(axis=1)
-        return mean, np.sqrt(np.maximum(variance, 0))
+        return table.label_output(mean, self), np.sqrt(np.maximum(variance, 0))
 
     def predict(
         self,
@@ -296,7 +297,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         X, series, time
             The history, as for `fit`.
         n_steps : int
-            The number of steps, each `step_` long.
+            The number of steps, each `time_step_` long.
         inputs : DataFrame, mapping or array-like of shape (n_steps, n_inputs), optional
             Row k holds the inputs at the k-th forecast time. None keeps their last values.
         include_noise : bool, default=True
@@ -327,7 +328,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             number = history.series[points.start]
             return results[0][number], results[1][number]
 
-        return forecast_each_series(history, n_steps, self.step_, inputs, simulate)
+        return forecast_each_series(history, n_steps, self.time_step_, inputs, simulate)
 
     def get_feature_names_out(self, input_features: ArrayLike | None = None) -> np.ndarray:
         """Return the names of the hidden variables.
@@ -350,7 +351,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         return tags
 
     def __sklearn_is_fitted__(self) -> bool:
-        return hasattr(self, "step_")
+        return hasattr(self, "time_step_")
 
     @property
     def _n_variables(self) -> int:
@@ -385,7 +386,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
 
     def _run(self, courses: TimeCourses) -> _Pass:
         courses = standardised(courses, *self._scales)
-        grid, at = lay_out(courses, self.step_, self._max_points)
+        grid, at = lay_out(courses, self.time_step_, self._max_points)
         with overflow_reported("The filter overflows: the data lie far outside the fitted range."):
             return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
 

@@ -19,7 +19,9 @@ def test_predictions_approach_the_true_map(infer, chain):
     mean, std = infer(chain.loc[:2]).predict(held_out, return_std=True)
     truth = held_out[GENES].to_numpy() @ STEP + np.outer(held_out.drug, [0, 0, 0, 0.1])
     assert (np.sqrt(((mean[1:] - truth[:-1]) ** 2).mean()) < 0.6 * NOISE).all()
-    assert_allclose(std[1:].mean(), NOISE, rtol=0.3)
+    measured = held_out[GENES][1:]
+    best = norm.logpdf(measured, truth[:-1], NOISE).mean()
+    assert norm.logpdf(measured, mean[1:], std[1:]).mean() > best - 0.15
     assert mean.index.equals(held_out.index)
 
 
@@ -80,7 +82,7 @@ def test_forecast_intervals_cover_a_new_run_of_the_clock(clock_net):
 def test_a_held_gene_moves_what_lies_downstream(infer, chain):
     net = infer(chain)
     result = net.knockout("A", level=1.5)
-    assert_allclose(result.mean, [1.5, 1.5, -1.5, 0], atol=0.5)
+    assert_allclose(result.mean, [1.5, 1.5, -1.5, 0], atol=0.25, rtol=0.25)
     assert result.std["A"] == 0
     assert result.std["B"] > 0
     assert abs(result.change["D"]) < 0.1

@@ -166,7 +166,7 @@ def test_uneven_times_with_replicates_recover_the_step_and_the_noise():
     noisy = [data.assign(y=rng.normal(data["y"], 0.5)) for _ in range(3)]
     hours = pd.concat(noisy).reset_index().assign(time=lambda rows: (rows["time"] / 3).round(2))
     model = GPStateSpaceModel(0, n_inducing=0).fit(hours.drop(columns="u"))
-    assert model.step_ == pytest.approx(1 / 3)
+    assert model.time_step_ == pytest.approx(1 / 3)
     assert model.measurement_noise_["y"] == pytest.approx(0.25, rel=0.15)
 
 
