@@ -14,7 +14,7 @@ from skgenenet.network.terms import PRECISION
 
 # The prior variance of a term's coefficient; the target's variance is 1. Relative to that, the
 # standard deviations of the basal level and of an input's typical effect in all series.
-TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.25, 5.0, 0.4
+TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.15, 6.0, 0.5
 MIN_RIDGE = 1e-3
 KINETICS_JUMP = np.array([[0.4], [0.9], [1.2]])
 KINETICS_LIMIT = 10.0
