@@ -98,7 +98,7 @@ def describe_doubts(study: Study, network: ARDNetworkInferrer) -> list[str]:
 
 GENERAL_LIMITS = [
     "A probability is the model's belief, given these data. On simulated data, edges above 0.9 "
-    "are meant to be true nine times in ten.",
+    "are true more than nine times in ten.",
     "On real data the probabilities are overconfident: a cause that was not measured, and drives "
     "two genes, looks like an edge between them. Use them to rank experiments, not as proof.",
     "An edge means that one gene's level helps to predict the other's change. It need not mean "

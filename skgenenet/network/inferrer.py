@@ -49,8 +49,9 @@ class ARDNetworkInferrer(BaseEstimator):
         Columns `regulator`, `target` and `probability`: 1 for a known edge (the default), 0 for an
         excluded one, or a belief in between.
     scale : {"auto", "linear", "log", "counts"}, default="auto"
-        What the values are. Counts are normalised for library size. "auto" reads whole numbers as
-        counts, and values that go negative or all lie between 2 and 25 as logarithms.
+        What the values are. Counts are normalised for library size. "auto" reads values that go
+        negative or all lie between 2 and 25 as logarithms, and whole numbers, or amounts that all
+        jump by one factor from sample to sample, as counts.
     n_sweeps : int, optional
         The length of each chain of "posterior". By default 30 to 140, fewer for more data.
     kernel : scikit-learn kernel, optional

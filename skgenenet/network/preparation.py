@@ -8,7 +8,14 @@ import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.scale import SCALES, Scale, depth_reference, depths, recognise_scale
+from skgenenet.network.scale import (
+    SCALES,
+    Scale,
+    depth_jumps,
+    depth_reference,
+    depths,
+    recognise_scale,
+)
 from skgenenet.series import MIN_POINTS, TimeCourses
 
 ROUNDING = 1e-12
@@ -60,6 +67,8 @@ class Preparation:
         rows = courses.rows[:, kept]
         if kind == "auto":
             kind = recognise_scale(rows)
+            if kind == "linear" and depth_jumps(courses.values[:, kept], ~courses.first):
+                kind = "counts"
         elif kind != "log" and (negative := (rows < 0).any(axis=0)).any():
             gene = courses.genes[kept][negative][0]
             raise ValueError(f"scale={kind!r} does not fit the negative values of {gene!r}.")

@@ -4,13 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from skgenenet.arrays import Floats, Ints
+from skgenenet.arrays import Bools, Floats, Ints
 
 SCALES = ("auto", "linear", "log", "counts")
 # A share of each gene's mean, added under the square root so that its slope is finite at 0.
 OFFSET = 0.03
 # With fewer genes, a change in all of them is as likely to be biology as sequencing depth.
 MIN_GENES_FOR_DEPTH = 5
+MIN_GENES_FOR_JUMPS, MIN_STEPS_FOR_JUMPS = 16, 10
 # The logarithms that instruments report lie in this range, far from 0.
 LOG_INTENSITIES = (2.0, 25.0)
 
@@ -82,6 +83,22 @@ class Scale:
     def typical_derivative(self) -> Floats:
         """The slope of `forward` at each gene's mean."""
         return self.derivative(self.centre if self.unit is None else self.unit)
+
+
+def depth_jumps(amounts: Floats, follows: Bools) -> bool:
+    """Say whether all genes share a factor that jumps from sample to sample, as biology does not.
+
+    `follows` marks the rows that continue the series of the row before.
+    """
+    if amounts.shape[1] < MIN_GENES_FOR_JUMPS or follows.sum() < MIN_STEPS_FOR_JUMPS:
+        return False
+    halves = amounts[:, ::2], amounts[:, 1::2]
+    one, other = (np.log(depths(half, depth_reference(half))) for half in halves)
+    one, other = one - one.mean(), other - other.mean()
+    jumps = np.diff([one, other])[:, follows[1:]]
+    # Two halves of the genes jump together, and as far as samples taken at random would differ.
+    shared = (jumps[0] * jumps[1]).mean()
+    return bool(shared > 0.7 * (jumps**2).mean() and shared > 1.2 * (one * other).mean())
 
 
 def depth_reference(counts: Floats) -> Floats:

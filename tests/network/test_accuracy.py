@@ -72,7 +72,16 @@ def test_genes_that_outpace_the_sampling():
     net = ARDNetworkInferrer(regulators=[0, 1], n_sweeps=30, random_state=0)
     net.fit(np.c_[regulators, targets], time=range(100))
     assert "same sample" in net.notes_[0]
-    assert np.array_equal(net.probabilities_.iloc[:, 2:] > 0.5, np.eye(2).repeat(10, axis=1))
+    assert np.array_equal(net.probabilities_.iloc[:, 2:] > 0.9, np.eye(2).repeat(10, axis=1))
+
+
+def test_a_factor_per_sample_is_divided_out():
+    expression, truth, inputs = make_gene_network(30, random_state=10)
+    genes = expression.columns.drop(inputs)
+    factor = np.random.default_rng(0).lognormal(0, 0.2, len(expression))
+    expression[genes] = expression[genes].mul(factor, axis=0)
+    with pytest.warns(UserWarning, match="library size"):
+        assert aupr(judge(expression, truth, inputs, n_sweeps=50)) > 0.5
 
 
 @pytest.fixture
