@@ -53,7 +53,8 @@ class ARDNetworkInferrer(BaseEstimator):
         negative or all lie between 2 and 25 as logarithms, and whole numbers, or amounts that all
         jump by one factor from sample to sample, as counts.
     n_sweeps : int, optional
-        The length of each chain of "posterior". By default 30 to 140, fewer for more data.
+        The length of each chain of "posterior", at least 14. By default 30 to 140, fewer for more
+        data.
     kernel : scikit-learn kernel, optional
         The covariance for "map". By default linear + squared exponential.
     n_jobs : int, optional
@@ -409,6 +410,9 @@ class ARDNetworkInferrer(BaseEstimator):
         )
         scale, at_once = self._preparation.scale, self._dynamics.at_once
         return fit_dependency(courses, scale, own, shown, others, at_once, n_points)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "genes_")
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
