@@ -5,8 +5,6 @@ happens by chance. A decoy is a regulator whose series have changed places. When
 with the real regulators on equal terms, they win about as often as a real one wins wrongly.
 """
 
-from dataclasses import replace
-
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
@@ -21,6 +19,7 @@ MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
 MAX_RESEMBLANCE = 0.3
 EFFORT = Effort(n_chains=1, n_sweeps=26)
 CONFIDENT = 0.5
+SUSPICIOUS, N_REMATCHES = 0.15, 3
 
 
 def coincidence_share(
@@ -31,26 +30,38 @@ def coincidence_share(
     rng: np.random.Generator,
 ) -> float:
     """Return the share of confident edges that are chance, beyond the share that they admit to."""
-    n_genes, real = len(courses.genes), design.levels[:, candidates.regulators]
-    if len(courses.slices) < MIN_SERIES or n_genes < MIN_TARGETS:
+    if len(courses.slices) < MIN_SERIES or len(courses.genes) < MIN_TARGETS:
         return 0.0
+    excess, trusted = _contest(courses, design, candidates, at_once, rng)
+    # One contest is a rough count, so a bad one is repeated with other decoys.
+    for _ in range(N_REMATCHES if excess > SUSPICIOUS * (trusted + 1) else 0):
+        more = _contest(courses, design, candidates, at_once, rng)
+        excess, trusted = excess + more[0], trusted + more[1]
+    return float(np.clip(excess / (trusted + 1), 0, 1))
+
+
+def _contest(
+    courses: TimeCourses,
+    design: Design,
+    candidates: Candidates,
+    at_once: bool,
+    rng: np.random.Generator,
+) -> tuple[float, float]:
+    """Return the decoys' wins beyond the false edges admitted, and the true edges claimed."""
+    real = design.levels[:, candidates.regulators]
     decoys = _decoys(courses, candidates.regulators, rng)[design.timeline.order].astype(real.dtype)
     if (real * decoys).mean() > MAX_RESEMBLANCE:
-        return 0.0
-    targets = np.sort(rng.permutation(n_genes)[:MAX_TARGETS])
-    nothing = candidates.source[:0]
-    doubled = replace(
-        candidates,
-        regulators=np.tile(candidates.regulators, 2),
-        source=nothing,
-        target=nothing,
-        belief=candidates.belief[:0],
+        return 0.0, 0.0
+    targets = np.sort(rng.permutation(len(courses.genes))[:MAX_TARGETS])
+    nothing = np.zeros(0, int)
+    doubled = Candidates(
+        np.tile(candidates.regulators, 2), candidates.profile, nothing, nothing, np.zeros(0)
     )
     found = sample(
         design, np.hstack([real, decoys]), targets, doubled, EFFORT, Workers(), rng, at_once
     )
     genuine, false = (half[half > CONFIDENT] for half in np.split(found.estimates.probability, 2))
-    return float(np.clip((len(false) - (1 - genuine).sum()) / (genuine.sum() + 1), 0, 1))
+    return float(len(false) - (1 - genuine).sum()), float(genuine.sum())
 
 
 def _decoys(courses: TimeCourses, regulators: Ints, rng: np.random.Generator) -> Floats:
