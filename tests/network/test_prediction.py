@@ -45,7 +45,7 @@ def test_score_is_the_density_of_the_predictions(infer, chain):
 
 
 def test_score_is_a_density_in_the_users_units(clock_net):
-    table = make_circadian_clock(1).expression.loc[1][:4].copy()
+    table = make_circadian_clock(1).expression.loc[1].iloc[:4].copy()
     table.iloc[3, 1:7] = np.nan
     levels, densities = np.linspace(-0.2, 1.6, 91), []
     for table.iloc[3, 0] in levels:
