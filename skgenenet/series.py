@@ -86,9 +86,9 @@ class TimeCourses:
         """The median time between neighbouring points."""
         return float(np.median(self.gaps[~self.first]))
 
-    def with_rows(self, rows: Floats, genes: pd.Index | None = None) -> "TimeCourses":
+    def with_rows(self, rows: Floats) -> "TimeCourses":
         """Return the same design with other measurements."""
-        return replace(self, rows=rows, genes=self.genes if genes is None else genes)
+        return replace(self, rows=rows)
 
     def part(self, points: slice) -> "TimeCourses":
         """Return the rows at a run of neighbouring points."""

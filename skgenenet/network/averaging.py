@@ -33,10 +33,8 @@ def fit_averaged(
     """
     hidden = find_hidden_treatment(courses)
     design, genes = arrange(courses, hidden, np.float32), np.arange(len(courses.genes))
-    regulators, effort = (
-        design.levels[:, candidates.regulators],
-        Effort.suited_to(len(genes), len(courses.time), n_sweeps),
-    )
+    regulators = design.levels[:, candidates.regulators]
+    effort = Effort.suited_to(len(genes), len(courses.time), n_sweeps)
     found = sample(design, regulators, genes, candidates, effort, workers, rng)
     coincidence = coincidence_share(courses, design, candidates, found.at_once, rng)
     found.estimates.probability[:] *= 1 - coincidence

@@ -47,12 +47,11 @@ def fit_dependency(
 ) -> Dependency:
     """Regress a target on regulators, its own last level and the inputs; map the `shown` ones."""
     values, later = courses.values, np.flatnonzero(~courses.first)
+    columns = np.r_[shown, np.setdiff1d(others, shown)]
     # A target's own level is always read from before the transition.
-    read_at = later[:, None] - np.where((np.r_[shown, others] == target) | (not at_once), 1, 0)
-    regulators = values[read_at, np.r_[shown, others]]
-    is_new = np.r_[np.ones(len(shown), bool), ~np.isin(others, shown)]
-    own = values[later - 1][:, np.setdiff1d([target], shown)]
-    X, y = np.c_[regulators[:, is_new], own, courses.inputs[later - 1]], values[later, target]
+    read_at = later[:, None] - np.where((columns == target) | (not at_once), 1, 0)
+    own = values[:, np.setdiff1d([target], shown)][later - 1]
+    X, y = np.c_[values[read_at, columns], own, courses.inputs[later - 1]], values[later, target]
     rows = np.flatnonzero(~np.isnan(X[:, : len(shown)]).any(axis=1) & ~np.isnan(y))
     if len(rows) < 2:
         raise ValueError("Fewer than 2 transitions have values for these genes.")
