@@ -13,7 +13,9 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.messages import listing
 from skgenenet.tables import as_labels, read_table
+from skgenenet.timeline import fill_gaps
 
 MIN_POINTS = 3
 
@@ -64,6 +66,11 @@ class TimeCourses:
     def values(self) -> Floats:
         """The mean over replicates of each gene at each point; NaN where there is none."""
         return _mean_by_point(self.rows, self.point)
+
+    @cached_property
+    def filled(self) -> Floats:
+        """The standardised `values`, with their gaps interpolated."""
+        return fill_gaps(self.values, self.time, self.first)
 
     @cached_property
     def first(self) -> Bools:
@@ -162,6 +169,7 @@ def read_courses(
     keys, point = np.unique(np.c_[codes, _times(time, codes)], axis=0, return_inverse=True)
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
     at = _input_positions(columns, inputs)
+    _check_replicates(data[:, at], point, columns[at], series_names[point_series], keys[:, 1])
     return TimeCourses(
         rows=np.delete(data, at, axis=1),
         point=point,
@@ -221,6 +229,23 @@ def _input_positions(columns: pd.Index, inputs: Sequence[Hashable] | str | None)
     if len(at) == len(columns):
         raise ValueError("Every column is an input: at least one gene is needed.")
     return at
+
+
+def _check_replicates(
+    inputs: Floats, point: Ints, names: pd.Index, series: pd.Index, time: Floats
+) -> None:
+    """Refuse rows that share a series and a time but were treated differently."""
+    if len(time) == len(point):
+        return
+    by_point = pd.DataFrame(inputs).groupby(point)
+    for at, column in np.argwhere(by_point.nunique().to_numpy() > 1)[:1]:
+        rows = np.flatnonzero(point == at)
+        raise ValueError(
+            f"Rows {listing(rows)} (counting from 0) are all series {series[at]} at time "
+            f"{time[at]:g}, but their input {names[column]!r} differs: "
+            f"{listing(f'{value:g}' for value in inputs[rows, column])}. Replicates share their "
+            "inputs; give each condition a series of its own."
+        )
 
 
 def _held_inputs(inputs: Floats, series: Ints, names: pd.Index) -> Floats:

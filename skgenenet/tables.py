@@ -11,6 +11,7 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Floats
+from skgenenet.messages import listing
 
 KEYS = ("series", "time")
 
@@ -158,7 +159,7 @@ def _holds_times(index: pd.Index) -> bool:
 def _check_unique(columns: pd.Index) -> None:
     if columns.has_duplicates:
         repeated = columns[columns.duplicated()].unique()
-        raise ValueError(f"More than one column is named {', '.join(map(repr, repeated[:5]))}.")
+        raise ValueError(f"More than one column is named {listing(map(repr, repeated), 5)}.")
 
 
 def _check_same(columns: pd.Index, known: pd.Index) -> None:

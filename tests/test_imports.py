@@ -9,8 +9,8 @@ import skgenenet
 PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
-    ["arrays", "threads"],
-    ["tables", "gaussian"],
+    ["arrays", "threads", "messages"],
+    ["tables", "gaussian", "standardisation", "timeline"],
     ["series"],
     ["forecast"],
     ["gp", "latent", "sequences", "datasets", "io"],

@@ -160,3 +160,25 @@ def test_later_data_need_the_training_columns_in_their_order(names):
     assert list(read_courses(estimator, X.reset_index(), reset=False).genes) == names
     with pytest.raises(ValueError, match="same order"):
         read_courses(estimator, X[names[::-1]], reset=False)
+
+
+def test_replicates_with_different_inputs_are_refused():
+    with pytest.raises(ValueError, match=r"Rows 4, 5 .* series a at time 2.*'light' differs: 0, 1"):
+        read(INDEXED.assign(light=[0, 0, 1, 1, 0, 1]), inputs="light")
+    one_blank = read(INDEXED.assign(light=[0, 0, 1, 1, NAN, 1]), inputs="light")
+    assert one_blank.inputs[1, 0] == 1
+
+
+@given(st.integers(0, 1000))
+def test_gaps_are_filled_as_numpy_interpolates(seed):
+    rng = np.random.default_rng(seed)
+    values = np.where(rng.random((12, 3)) < 0.5, NAN, rng.normal(size=(12, 3)))
+    courses = read(values, series=rng.integers(3, size=12), time=rng.normal(size=12))
+    for points in courses.slices:
+        time = courses.time[points]
+        for given_values, filled in zip(
+            courses.values[points].T, courses.filled[points].T, strict=True
+        ):
+            seen = ~np.isnan(given_values)
+            expected = np.interp(time, time[seen], given_values[seen]) if seen.any() else 0
+            assert_allclose(filled, expected, atol=1e-12)

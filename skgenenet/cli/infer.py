@@ -16,6 +16,7 @@ from skgenenet.cli.console import collected_notes, format_table, printable
 from skgenenet.cli.study import Study, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
+from skgenenet.messages import effect_words
 from skgenenet.network.inferrer import ARDNetworkInferrer
 
 N_PRINTED = 12
@@ -136,7 +137,7 @@ def _strongest(network: ARDNetworkInferrer, study: Study) -> pd.DataFrame:
     table = edges[["regulator", "target"]].assign(
         probability=edges["probability"].map("{:.2f}".format)
     )
-    table.insert(1, "effect", np.where(edges["sign"] < 0, "inhibits", "activates"))
+    table.insert(1, "effect", effect_words(edges["sign"]))
     if study.truth is not None:
         signs = summary.true_signs(edges, study.truth)
         table["truth"] = np.select(

@@ -5,17 +5,13 @@ from argparse import Namespace
 import pandas as pd
 
 from skgenenet.cli.study import Study
+from skgenenet.messages import count
 from skgenenet.network.inferrer import ARDNetworkInferrer
 
 FEW_TRANSITIONS = 30
 # Chains that differ by more than this in an edge's probability have not converged.
 DISAGREEMENT = 0.5
 _SCALES = {"linear": "levels on a linear scale", "log": "logarithms", "counts": "counts"}
-
-
-def count(n: int, noun: str) -> str:
-    """Return "1 gene" or "2,000 genes"."""
-    return f"{n:,} {noun}" + ("" if n == 1 or noun.endswith("series") else "s")
 
 
 def describe_data(study: Study) -> str:

@@ -16,7 +16,7 @@ from sklearn.gaussian_process.kernels import (
 
 from skgenenet.arrays import Floats, Seed
 from skgenenet.gp.covariance import AMPLITUDE, NOISE
-from skgenenet.gp.fitting import MAX_ITER, TOL, Fit, scatter
+from skgenenet.gp.fitting import MAX_ITER, TOL, GPFit, scatter
 from skgenenet.gp.optimise import Climber
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior, log_density
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
@@ -92,7 +92,7 @@ def fit_kernel(
     max_iter: int = MAX_ITER,
     tol: float = TOL,
     random_state: Seed = None,
-) -> Fit:
+) -> GPFit:
     """Fit ``scale * kernel + noise`` to one output; see `fit_posterior` for the arguments.
 
     The scale is left out if the kernel fixes a variance, and the noise if it has its own.
@@ -131,7 +131,7 @@ def fit_kernel(
             if isinstance(part, RBF):
                 part.length_scale = np.where(data.varies, part.length_scale * spread, 1e100)
         posterior = Posterior(KernelCovariance.of(model, X), X, y, row_noise)
-    return Fit(posterior, n_iter, n_iter < max_iter)
+    return GPFit(posterior, n_iter, n_iter < max_iter)
 
 
 def _best_climb(

@@ -26,7 +26,7 @@ _MOST_STARTING_INPUTS = 100
 _JITTER = 1e-10
 
 
-class Fit(NamedTuple):
+class GPFit(NamedTuple):
     """A fitted GP, the iterations that it took, and whether they were enough."""
 
     posterior: Posterior
@@ -48,7 +48,7 @@ def fit_posterior(
     max_iter: int = MAX_ITER,
     tol: float = TOL,
     random_state: Seed = None,
-) -> Fit:
+) -> GPFit:
     """Fit the GP to one output. Arguments and results are in the data's own units.
 
     Parameters
@@ -66,7 +66,7 @@ def fit_posterior(
 
     Returns
     -------
-    Fit
+    GPFit
     """
     data = standardise(X, y)
     Z, d = data.X if data.varies.all() else data.X[:, data.varies], int(data.varies.sum())
@@ -95,7 +95,7 @@ def fit_posterior(
         n_iter, converged = search.n_iter, not search.exhausted
         del likelihood, runs, search  # Their n x n arrays make room for the posterior's.
         posterior = Posterior(Parameters.unpack(values, data.centre), X, y, row_noise)
-    return Fit(posterior, n_iter, converged)
+    return GPFit(posterior, n_iter, converged)
 
 
 def default_parameters(X: Floats, y: Floats) -> Parameters:

@@ -16,7 +16,7 @@ from skgenenet.arrays import Floats, Seed
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelCovariance, fit_kernel
 from skgenenet.gp.evidence import log_marginal_likelihood
-from skgenenet.gp.fitting import MAX_ITER, TOL, Fit, default_parameters, fit_posterior
+from skgenenet.gp.fitting import MAX_ITER, TOL, GPFit, default_parameters, fit_posterior
 from skgenenet.gp.limits import FIT_ARRAYS, check_rows
 from skgenenet.gp.optimise import OPTIMIZERS
 from skgenenet.gp.posterior import Posterior
@@ -319,14 +319,14 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         if self.optimizer not in (choices := [*OPTIMIZERS, None]):
             raise ValueError(f"optimizer must be one of {choices}; got {self.optimizer!r}.")
 
-    def _fit_output(self, X: Floats, y: Floats, row_noise: Floats) -> Fit:
+    def _fit_output(self, X: Floats, y: Floats, row_noise: Floats) -> GPFit:
         kernel, d = self.kernel, X.shape[1]
         if self.optimizer is None:
             if self._is_custom:
                 fixed: Any = KernelCovariance.of(clone(kernel), X)
             else:
                 fixed = default_parameters(X, y) if kernel is None else kernel.parameters(d)
-            return Fit(Posterior(fixed, X, y, row_noise), 0, True)
+            return GPFit(Posterior(fixed, X, y, row_noise), 0, True)
         shared = ("prior", "optimizer", "n_restarts", "max_iter", "tol", "random_state")
         options = {name: getattr(self, name) for name in shared}
         options["row_noise"] = row_noise

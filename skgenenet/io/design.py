@@ -11,7 +11,7 @@ import pandas as pd
 from skgenenet.arrays import Floats
 from skgenenet.io.cells import Time, to_time
 from skgenenet.io.source import FileFormatError
-from skgenenet.io.table import Table, first_repeat
+from skgenenet.io.table import FileTable, first_repeat
 
 # Makes the error for a cause and the position of the label at fault.
 Blame: TypeAlias = Callable[[str, int], FileFormatError]
@@ -35,7 +35,7 @@ def is_key(name: str) -> bool:
     return key_of(name) in ("series", "time")
 
 
-def key_columns(table: Table) -> dict[str, int]:
+def key_columns(table: FileTable) -> dict[str, int]:
     """Return the position of each column that describes the samples."""
     found: dict[str, list[int]] = {}
     for at, name in enumerate(table.header):
@@ -53,7 +53,7 @@ def key_columns(table: Table) -> dict[str, int]:
 
 
 def index_from_columns(
-    table: Table, cells: pd.DataFrame, keys: dict[str, int], others: Sequence[int]
+    table: FileTable, cells: pd.DataFrame, keys: dict[str, int], others: Sequence[int]
 ) -> pd.MultiIndex:
     """Label a table's rows by its time column and, if it has one, its series column.
 
@@ -79,7 +79,7 @@ def index_from_columns(
     return make_index(None, times)
 
 
-def check_days(table: Table, cells: pd.DataFrame, at: int, index: pd.MultiIndex) -> None:
+def check_days(table: FileTable, cells: pd.DataFrame, at: int, index: pd.MultiIndex) -> None:
     """Refuse a time of day that comes round again, where nothing says that it is a replicate."""
     labels = cells[at].tolist()
     if (repeat := first_repeat(index.tolist())) and _all_of_day(labels, table.decimal):
@@ -91,7 +91,7 @@ def check_days(table: Table, cells: pd.DataFrame, at: int, index: pd.MultiIndex)
         )
 
 
-def times_from_header(table: Table, columns: Sequence[int]) -> Floats:
+def times_from_header(table: FileTable, columns: Sequence[int]) -> Floats:
     """Read the times that head a matrix's columns, which must each be a different time."""
     labels = [table.header[at] for at in columns]
 

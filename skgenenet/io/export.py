@@ -10,6 +10,7 @@ import pandas as pd
 from skgenenet.io.atomic import open_atomic
 from skgenenet.io.cells import protect
 from skgenenet.io.source import FilePath
+from skgenenet.messages import effect_words
 
 if TYPE_CHECKING:
     import networkx
@@ -114,7 +115,7 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
     """Write edges as a GraphML file, for Cytoscape, Gephi or igraph.
 
     Nodes get a ``name``. Edges get the table's other columns, and an ``interaction`` of
-    "activates" or "inhibits", which Cytoscape can map to arrow shapes.
+    "activates", "inhibits" or, with no sign, "regulates", which Cytoscape can map to arrow shapes.
 
     Parameters
     ----------
@@ -125,7 +126,7 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
         Genes to include even if they have no edge.
     """
     if "sign" in edges:
-        edges = edges.assign(interaction=np.where(edges["sign"] < 0, "inhibits", "activates"))
+        edges = edges.assign(interaction=effect_words(edges["sign"].fillna(0)))
     nodes = dict.fromkeys([*genes, *edges["regulator"].unique(), *edges["target"].unique()])
     with open_atomic(path) as stream:
         stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="{_GRAPHML}">\n')

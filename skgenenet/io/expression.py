@@ -12,7 +12,8 @@ from skgenenet.arrays import Floats
 from skgenenet.io import design
 from skgenenet.io.cells import is_missing, keyword, respell, to_time
 from skgenenet.io.source import FilePath, read_source
-from skgenenet.io.table import Table, first_repeat, holds_words, read_table
+from skgenenet.io.table import FileTable, first_repeat, holds_words, parse_table
+from skgenenet.messages import listing
 
 _GENE_HEADERS = ("gene", "id", "name", "symbol", "probe", "orf", "locus", "feature", "transcript")
 # A spreadsheet's sums, and the unassigned reads that HTSeq and STAR list among the genes.
@@ -58,9 +59,9 @@ def read_expression(
     FileFormatError
         If anything is wrong or ambiguous. The message names the file, the place and the cause.
     """
-    table = read_table(read_source(path), design.is_key, decimal)
+    table = parse_table(read_source(path), design.is_key, decimal)
     if samples is not None:
-        sheet = read_table(read_source(samples), design.is_key, decimal)
+        sheet = parse_table(read_source(samples), design.is_key, decimal)
         expression = _with_sheet(table, sheet, [inputs] if isinstance(inputs, str) else inputs)
     elif _has_key_rows(table):
         expression = _with_key_rows(table)
@@ -74,7 +75,7 @@ def read_expression(
     return expression.sort_index(kind="stable")
 
 
-def _genes_in_columns(table: Table, keys: dict[str, int]) -> pd.DataFrame:
+def _genes_in_columns(table: FileTable, keys: dict[str, int]) -> pd.DataFrame:
     cells = table.parse(keys.values())
     values, genes, words = _gene_columns(table, cells, list(keys.values()))
     for at in words:
@@ -89,7 +90,7 @@ def _genes_in_columns(table: Table, keys: dict[str, int]) -> pd.DataFrame:
 
 
 def _gene_columns(
-    table: Table, cells: pd.DataFrame, keys: list[int]
+    table: FileTable, cells: pd.DataFrame, keys: list[int]
 ) -> tuple[Floats, list[str], list[int]]:
     """Return the values and names of the genes, and the positions of the columns of words."""
     rest = cells.drop(columns=keys)
@@ -111,7 +112,7 @@ def _gene_columns(
     return table.numbers(rest), genes, words
 
 
-def _with_time_header(table: Table) -> pd.DataFrame:
+def _with_time_header(table: FileTable) -> pd.DataFrame:
     times = [at for at, name in enumerate(table.header) if to_time(name, table.decimal)]
     if len(times) < 2:
         found = ", ".join(repr(name[:30]) for name in table.header[:4])
@@ -136,7 +137,7 @@ def _with_time_header(table: Table) -> pd.DataFrame:
     return _genes_in_rows(table, cells, names, times, design.make_index(None, numbers))
 
 
-def _has_key_rows(table: Table) -> bool:
+def _has_key_rows(table: FileTable) -> bool:
     """Tell whether the table is a tidy one turned on its side, with time and series as rows."""
     corner, *rest = table.header
     below = table.source.cells(table.rows[0])[0]
@@ -145,7 +146,7 @@ def _has_key_rows(table: Table) -> bool:
     return design.key_of(corner) == "series" and design.key_of(below) == "time"
 
 
-def _with_key_rows(table: Table) -> pd.DataFrame:
+def _with_key_rows(table: FileTable) -> pd.DataFrame:
     source, second = table.source, table.rows[0]
     columns = [at for at, name in enumerate(table.header) if at and name]
     if design.is_key(source.cells(second)[0]) and len(table.rows) > 1:
@@ -176,7 +177,7 @@ def _with_key_rows(table: Table) -> pd.DataFrame:
     return _genes_in_rows(table, cells, names, columns, index)
 
 
-def _with_sheet(table: Table, sheet: Table, inputs: Sequence[str] | None) -> pd.DataFrame:
+def _with_sheet(table: FileTable, sheet: FileTable, inputs: Sequence[str] | None) -> pd.DataFrame:
     keys = design.key_columns(sheet)
     if "time" not in keys:
         raise sheet.error("a sample sheet needs a column named 'time'")
@@ -207,7 +208,7 @@ def _with_sheet(table: Table, sheet: Table, inputs: Sequence[str] | None) -> pd.
 
 
 def _sample_names(
-    table: Table, sheet: Table, about: pd.DataFrame, keys: dict[str, int]
+    table: FileTable, sheet: FileTable, about: pd.DataFrame, keys: dict[str, int]
 ) -> tuple[int, list[str], pd.DataFrame | None]:
     """Find the sheet's column of sample names, and the matrix's labels that they match.
 
@@ -232,7 +233,7 @@ def _sample_names(
 
 
 def _sample_positions(
-    table: Table, sheet: Table, at: int, chosen: list[str], labels: list[str]
+    table: FileTable, sheet: FileTable, at: int, chosen: list[str], labels: list[str]
 ) -> list[int]:
     positions: dict[str, list[int]] = {}
     for position, label in enumerate(labels):
@@ -246,7 +247,7 @@ def _sample_positions(
     return [positions[name][0] for name in chosen]
 
 
-def _parse_matrix(table: Table, samples: list[int]) -> tuple[pd.DataFrame, int, list[int]]:
+def _parse_matrix(table: FileTable, samples: list[int]) -> tuple[pd.DataFrame, int, list[int]]:
     """Return a matrix's cells, its column of gene names, and the others that are no samples."""
     labels = sorted(set(range(len(table.header))) - set(samples))
     cells = table.parse(labels)
@@ -265,7 +266,7 @@ def _counts_rows(column: pd.Series) -> bool:
 
 
 def _genes_in_rows(
-    table: Table, cells: pd.DataFrame, names: int, samples: list[int], index: pd.MultiIndex
+    table: FileTable, cells: pd.DataFrame, names: int, samples: list[int], index: pd.MultiIndex
 ) -> pd.DataFrame:
     genes = table.filled(cells[names], "gene's name")
     if repeat := first_repeat(genes):
@@ -277,12 +278,12 @@ def _genes_in_rows(
     return pd.DataFrame(table.numbers(cells[samples]).T, index=index, columns=genes, copy=False)
 
 
-def _warn_left_out(table: Table, columns: list[int], reason: str) -> None:
+def _warn_left_out(table: FileTable, columns: list[int], reason: str) -> None:
     _warn(table, "columns", [table.header[at] or at + 1 for at in columns], reason)
 
 
-def _warn(table: Table, what: str, names: Sequence[object], reason: str) -> None:
+def _warn(table: FileTable, what: str, names: Sequence[object], reason: str) -> None:
     if names:
-        listed = ", ".join(map(repr, names[:8])) + (", ..." if len(names) > 8 else "")
+        listed = listing(map(repr, names), 8)
         message = f"{table.source.name}: {what} that {reason} were left out: {listed}."
         warnings.warn(message, UserWarning, stacklevel=2)

@@ -7,7 +7,7 @@ import pandas as pd
 
 from skgenenet.io.cells import keyword, respell
 from skgenenet.io.source import FilePath, Source, read_source
-from skgenenet.io.table import Table, holds_words, is_comment, read_table
+from skgenenet.io.table import FileTable, holds_words, is_comment, parse_table
 
 _REGULATOR = {"regulator", "regulators", "tf", "tfs", "transcriptionfactor", "transcriptionfactors"}
 _GENE = {"gene", "genes", "geneid", "genename", "genesymbol", "symbol", "name", "id"}
@@ -48,7 +48,7 @@ def read_regulators(path: FilePath, genes: Iterable[Hashable] = ()) -> list[str]
 
 
 def _regulator_column(source: Source) -> list[str]:
-    table = read_table(source, lambda name: keyword(name) in _REGULATOR | _GENE)
+    table = parse_table(source, lambda name: keyword(name) in _REGULATOR | _GENE)
     at = table.find(_REGULATOR)
     if at is None and (at := table.find(_GENE)) is None:
         raise table.error("there are several columns; head the one with the names 'regulator'")
@@ -88,7 +88,7 @@ def read_prior(
         `ARDNetworkInferrer` takes.
     """
     genes = list(genes)
-    table = read_table(read_source(path), lambda name: keyword(name) in _TARGET, decimal)
+    table = parse_table(read_source(path), lambda name: keyword(name) in _TARGET, decimal)
     regulator = table.find(_REGULATOR)
     ends = {
         "regulator": table.find(_SOURCE) if regulator is None else regulator,
@@ -109,7 +109,7 @@ def read_prior(
     return prior.reset_index(drop=True)
 
 
-def _probabilities(table: Table, cells: pd.DataFrame) -> np.ndarray:
+def _probabilities(table: FileTable, cells: pd.DataFrame) -> np.ndarray:
     at = table.find(_PROBABILITY)
     if at is None:
         for other, column in cells.items():

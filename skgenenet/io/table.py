@@ -28,7 +28,7 @@ _SAMPLED_ROWS, _SAMPLED_CELLS = 20, 2000
 
 
 @dataclass(frozen=True)
-class Table:
+class FileTable:
     """A header and the rows under it. Columns are known by position, since names may repeat.
 
     Attributes
@@ -157,9 +157,9 @@ class Table:
         return texts
 
 
-def read_table(
+def parse_table(
     source: Source, is_key: Callable[[str], object], decimal: str | None = None
-) -> Table:
+) -> FileTable:
     """Find the header below any titles, and check that every row fits it.
 
     Parameters
@@ -171,7 +171,7 @@ def read_table(
 
     Returns
     -------
-    Table
+    FileTable
     """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
@@ -191,7 +191,7 @@ def read_table(
         row if width == len(header) else _fit(source, row, header)
         for row, width in zip(rows, widths, strict=True)
     ]
-    return Table(source, top, header, rows, decimal)
+    return FileTable(source, top, header, rows, decimal)
 
 
 def is_comment(source: Source, row: Row) -> bool:

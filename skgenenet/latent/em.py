@@ -21,6 +21,7 @@ from skgenenet.latent.spectrum import (
     check_variance,
     leading_axes,
 )
+from skgenenet.messages import listing
 
 MEMORY = 8
 
@@ -34,8 +35,7 @@ class Observed:
         self.counts = ones @ self.mask
         if not self.counts.all():
             empty = [repr(names[k]) for k in np.flatnonzero(self.counts == 0).tolist()]
-            more = f" and {len(empty) - 5} more" if len(empty) > 5 else ""
-            raise ValueError(f"No value in column {', '.join(empty[:5])}{more}: drop such columns.")
+            raise ValueError(f"No value in column {listing(empty, 5)}: drop such columns.")
         self.values = zero_gaps(X, self.mask)
         with np.errstate(over="ignore", invalid="ignore"):
             self.centre = ones @ self.values / self.counts
@@ -56,7 +56,7 @@ class Step(NamedTuple):
     missing_information: float
 
 
-class Fit(NamedTuple):
+class EMResult(NamedTuple):
     """A fitted model, and the log likelihood per observed value at the start of each step."""
 
     model: FactorModel
@@ -140,7 +140,7 @@ def step(data: Observed, model: FactorModel) -> Step:
     )
 
 
-def maximise(data: Observed, model: FactorModel, max_iter: int, tol: float) -> Fit:
+def maximise(data: Observed, model: FactorModel, max_iter: int, tol: float) -> EMResult:
     """Iterate until the next step is expected to gain less than `tol` per observed value.
 
     Steps are extrapolated by Anderson's method. An extrapolation that turns out worse than the
@@ -151,7 +151,7 @@ def maximise(data: Observed, model: FactorModel, max_iter: int, tol: float) -> F
     likelihoods, rate = [last.likelihood_before], 1.0
     while last.least_gain * rate >= tol:
         if len(likelihoods) >= max_iter:
-            return Fit(last.model, likelihoods, converged=False)
+            return EMResult(last.model, likelihoods, converged=False)
         history.append((_pack(data, model), _pack(data, last.model)))
         model = _unpack(data, _extrapolate(history)) if len(history) > 1 else last.model
         new = step(data, model)
@@ -165,7 +165,7 @@ def maximise(data: Observed, model: FactorModel, max_iter: int, tol: float) -> F
         rate = min(max(new.least_gain / last.least_gain, new.missing_information), 1.0)
         last = new
         likelihoods.append(last.likelihood_before)
-    return Fit(last.model, likelihoods, converged=True)
+    return EMResult(last.model, likelihoods, converged=True)
 
 
 def _regress(moments: Floats, products: Floats) -> Floats:

@@ -35,7 +35,7 @@ class FactorModel(NamedTuple):
         return Axes(directions, lengths**2 + self.noise, float(total))
 
 
-class Posterior(NamedTuple):
+class FactorPosterior(NamedTuple):
     """The distribution of z given some rows, N(means, R'R), with the rows along the last axis.
 
     `roots` holds each R; complete rows all share one, and its last axis then has length 1.
@@ -65,7 +65,7 @@ def precision_roots(packed: Floats, q: int) -> Floats:
     return stacks.inverse_roots(packed, q)
 
 
-def posteriors(model: FactorModel, X: Floats) -> Iterator[Posterior]:
+def posteriors(model: FactorModel, X: Floats) -> Iterator[FactorPosterior]:
     """Yield the posterior of z given each row's observed values, a block of rows at a time."""
     q, d = model.factors.shape
     whitened = model.factors / np.sqrt(model.noise)
@@ -76,14 +76,14 @@ def posteriors(model: FactorModel, X: Floats) -> Iterator[Posterior]:
         observed = centred == centred
         if observed.all():
             means = shared.T @ (shared @ (model.factors @ centred.T / model.noise))
-            yield Posterior(rows, means, shared[:, :, None])
+            yield FactorPosterior(rows, means, shared[:, :, None])
             continue
         if pairs is None:
             check_size_with_gaps(q, d)
             pairs = stacks.outer_products(whitened)
         roots = precision_roots(pairs @ observed.T.astype(float), q)
         projections = model.factors @ zero_gaps(centred, observed).T / model.noise
-        yield Posterior(rows, stacks.solve(roots, projections), roots)
+        yield FactorPosterior(rows, stacks.solve(roots, projections), roots)
 
 
 def log_densities(model: FactorModel, X: Floats) -> Floats:

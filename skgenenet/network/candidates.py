@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.messages import listing
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.preparation import listing
 from skgenenet.series import TimeCourses
 from skgenenet.tables import as_labels
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.network.candidates import Candidates
-from skgenenet.network.design import Design, interpolated
+from skgenenet.network.design import Design
 from skgenenet.network.sampler import Effort, sample
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
@@ -66,7 +66,7 @@ def _contest(
 
 def _decoys(courses: TimeCourses, regulators: Ints, rng: np.random.Generator) -> Floats:
     """Give each regulator, in every series, its profile from another series."""
-    values, slices = interpolated(courses)[:, regulators], courses.slices
+    values, slices = courses.filled[:, regulators], courses.slices
     starts = np.array([points.start for points in slices])
     lengths = np.array([points.stop - points.start for points in slices])
     position = np.arange(len(values)) - starts[courses.series]

@@ -7,8 +7,8 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.network.kalman import UNHEARD
-from skgenenet.network.timeline import Timeline
 from skgenenet.series import TimeCourses
+from skgenenet.timeline import Timeline
 
 MIN_ALIKE_SERIES = 4
 MIN_ALIKE_POINTS = 5
@@ -53,24 +53,13 @@ def arrange(courses: TimeCourses, hidden: HiddenTreatment | None, dtype: type) -
     inputs = courses.inputs[order][timeline.previous].T * ~timeline.first
     loads = loads_of(inputs, courses.time[order], hidden) * ~timeline.first
     noise = 1 / np.maximum(courses.counts[order], 1 / UNHEARD)
-    arrays = (interpolated(courses)[order], noise, inputs, loads)
+    arrays = (courses.filled[order], noise, inputs, loads)
     return Design(timeline, *(np.ascontiguousarray(array, dtype) for array in arrays))
 
 
 def loads_of(inputs: Floats, times: Floats, hidden: HiddenTreatment | None) -> Floats:
     """Return the (effect, point) loads. A hidden treatment keeps its last strength."""
     return inputs if hidden is None else np.interp(times, *hidden)[None]
-
-
-def interpolated(courses: TimeCourses) -> Floats:
-    """Fill each gap from its neighbours in the series, or with 0, the mean, if it has none."""
-    values = courses.values.copy()
-    for points in courses.slices:
-        block, times = values[points], courses.time[points]
-        for gene in np.flatnonzero(np.isnan(block).any(axis=0)):
-            seen = ~np.isnan(block[:, gene])
-            block[:, gene] = np.interp(times, times[seen], block[seen, gene]) if seen.any() else 0
-    return values
 
 
 def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
@@ -83,7 +72,7 @@ def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
     times, n_alike = Counter(schedules).most_common(1)[0]
     if courses.inputs.any() or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
         return None
-    values = interpolated(courses)
+    values = courses.filled
     alike = [values[at] for at, own in zip(courses.slices, schedules, strict=True) if own == times]
     differences = np.hstack(alike - np.mean(alike, axis=0))
     spread = np.abs(_leading_pattern(differences))

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.timeline import Timeline
+from skgenenet.timeline import Timeline
 
 # The least share of the noise that is in the measuring.
 MIN_MEASUREMENT = 1e-3

@@ -10,13 +10,12 @@ from sklearn.gaussian_process.kernels import Kernel
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.posterior import Posterior
 from skgenenet.network.candidates import Candidates
-from skgenenet.network.design import interpolated
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.paper import TargetFit, fit_target
 from skgenenet.network.simulation import Scenario, mirrored_noise
-from skgenenet.network.timeline import Timeline
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
+from skgenenet.timeline import Timeline
 
 N_PATHS = 200
 LEAST_KEPT = 1e-3
@@ -82,7 +81,7 @@ def fit_one_step(
 ) -> tuple[EdgeEstimates, OneStepDynamics, list[str]]:
     """Infer the network from data in the model's units, with notes for the user."""
     later, n_genes = np.flatnonzero(~courses.first), len(courses.genes)
-    before = np.c_[interpolated(courses), courses.inputs][later - 1]
+    before = np.c_[courses.filled, courses.inputs][later - 1]
     fits: list = list(enumerate(rng.integers(2**32, size=n_genes).tolist()))
     with workers.session(n_genes) as run:
         run(_fit_gene, fits, (before, courses.values[later], candidates, kernel))

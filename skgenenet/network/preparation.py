@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.messages import listing
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.scale import (
     SCALES,
@@ -138,12 +139,6 @@ class Preparation:
                 f"{depth.max() / depth.min():.1f}-fold. Choose the linear scale to prevent that."
             )
         return notes
-
-
-def listing(names: pd.Index, most: int = 10) -> str:
-    """Join names for a message."""
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(map(str, names[:most])) + more
 
 
 def _unusable(courses: TimeCourses) -> dict[Hashable, str]:

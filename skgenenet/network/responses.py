@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.timeline import Timeline
+from skgenenet.timeline import Timeline
 
 # The inner delays are protein lifetimes, in time steps. The outer two need no protein: the paper's
 # one-step map reads the sample before, and the last reads the same sample.

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.standardisation import Standardisation
 
 SCALES = ("auto", "linear", "log", "counts")
 # A share of each gene's mean, added under the square root so that its slope is finite at 0.
@@ -50,7 +51,7 @@ class Scale:
         """Find the map for genes that all vary."""
         unit = np.nanmean(rows, axis=0) if root else None
         rooted = cls(unit, np.zeros(1), np.ones(1)).forward(rows)
-        return cls(unit, np.nanmean(rooted, axis=0), np.nanstd(rooted, axis=0))
+        return cls(unit, *Standardisation.of(rooted)[:2])
 
     def of_genes(self, genes: Ints) -> "Scale":
         """Return the map of the genes at these positions."""

@@ -15,6 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from skgenenet.messages import effect_words
 from skgenenet.network.inferrer import ARDNetworkInferrer
 from skgenenet.plotting.dependency import plot_dependency
 from skgenenet.plotting.layout import MAX_RING
@@ -211,8 +212,7 @@ def _list(sentences: Iterable[str]) -> str:
 
 
 def _edge_table(edges: pd.DataFrame, n_accepted: int) -> str:
-    effect = np.where(edges["sign"] < 0, "inhibits", "activates")
-    table = edges.assign(sign=effect).rename(columns={"sign": "effect"})
+    table = edges.assign(sign=effect_words(edges["sign"])).rename(columns={"sign": "effect"})
     return _table(table, n_accepted)
 
 

@@ -7,6 +7,8 @@ import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.series import TimeCourses
+from skgenenet.standardisation import Standardisation
+from skgenenet.timeline import positions
 
 # How far, in steps, a time may lie from the grid: enough for 20 minutes written as 0.33 hours.
 _TOLERANCE = 0.05
@@ -42,12 +44,12 @@ class Grid:
     @cached_property
     def depth(self) -> Ints:
         """The number of steps from each point back to the start of its series."""
-        return _depth(self.first)
+        return positions(self.first)
 
     @cached_property
     def room(self) -> Ints:
         """The number of steps from each point to the end of its series."""
-        return _depth(np.roll(self.first, -1)[::-1])[::-1]
+        return positions(np.roll(self.first, -1)[::-1])[::-1]
 
     @cached_property
     def stages(self) -> list[Stage]:
@@ -57,28 +59,26 @@ class Grid:
 
 def stages(first: Bools) -> list[Stage]:
     """List the steps of series that advance together: the points left, and the points reached."""
-    depth = _depth(first)
+    depth = positions(first)
     levels = np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
     return [(_as_slice(points - 1), _as_slice(points)) for points in levels[1:]]
 
 
-def find_scales(columns: Floats) -> Floats:
+def find_scales(columns: Floats) -> Standardisation:
     """Return the centres and the scales; a constant column is scaled by its size."""
     size = np.nanmax(np.abs(columns), axis=0)
     size[size == 0] = 1
     if (np.abs(np.log10(size)) > 100).any():
         raise ValueError("A column's values are above 1e100 or all below 1e-100. Rescale it.")
-    spread = np.nanstd(columns / size, axis=0)
-    return size * [np.nanmean(columns / size, axis=0), np.where(spread > 1e-14, spread, 1)]
+    scales = Standardisation.of(columns)
+    return scales._replace(spread=np.where(scales.varies, scales.spread, size))
 
 
-def standardised(courses: TimeCourses, genes: Floats, inputs: Floats) -> TimeCourses:
+def standardised(
+    courses: TimeCourses, genes: Standardisation, inputs: Standardisation
+) -> TimeCourses:
     """Apply the `find_scales` of the genes and of the inputs."""
-    return replace(
-        courses,
-        rows=(courses.rows - genes[0]) / genes[1],
-        inputs=(courses.inputs - inputs[0]) / inputs[1],
-    )
+    return replace(courses, rows=genes.apply(courses.rows), inputs=inputs.apply(courses.inputs))
 
 
 def find_step(courses: TimeCourses) -> float:
@@ -120,11 +120,6 @@ def lay_out(courses: TimeCourses, step: float, max_points: int) -> tuple[Grid, I
     first = np.zeros(len(values), bool)
     first[at] = courses.first
     return Grid(values, counts, scatter, inputs, first), at
-
-
-def _depth(first: Bools) -> Ints:
-    position = np.arange(len(first))
-    return position - np.maximum.accumulate(position * first)
 
 
 def _as_slice(points: Ints) -> slice | Ints:

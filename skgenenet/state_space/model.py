@@ -163,7 +163,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.time_step_, self.n_iter_, self._n_features_out = step, n_rounds, self.n_hidden
         drift = np.resize(noise.process[noise.n_driven :], n_genes)
         self.process_noise_, self.measurement_noise_, self.drift_ = (
-            pd.Series(variance * scales[0][1] ** 2, index=courses.genes)
+            pd.Series(variance * scales[0].spread ** 2, index=courses.genes)
             for variance in (noise.process[:n_genes], noise.measurement, drift)
         )
         if not converged:
@@ -277,7 +277,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         rows, prior = run.courses.rows, run.filtered.prior
         seen, state = 1.0 - np.isnan(rows), (prior.mean[run.rows], prior.cov[run.rows])
         densities = log_densities(condition(self._noise, *state, np.nan_to_num(rows), seen))
-        densities -= np.log(self._scales[0][1])
+        densities -= np.log(self._scales[0].spread)
         return mean_by_row(np.where(seen, densities, np.nan), sample_weight)
 
     def forecast(
@@ -311,7 +311,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         history = self._read(X, series, time)
         run = self._run(history)
         ends = run.grid.room == 0
-        state, (centre, scale) = run.filtered.posterior, self._scales[1]
+        state = run.filtered.posterior
         results: list[Floats] = []
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
@@ -319,7 +319,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             if not results:
                 every = np.tile(run.grid.inputs[ends], (n_steps, 1, 1))
                 if inputs is not None:
-                    every[1:] = (drives[1:, None] - centre) / scale
+                    every[1:] = self._scales[1].apply(drives[1:, None])
                 path = roll(
                     self._gps, self._noise.process, state.mean[ends], state.cov[ends], every
                 )
@@ -393,6 +393,6 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
     def _in_user_units(
         self, mean: Floats, variance: Floats, include_noise: bool
     ) -> tuple[Floats, Floats]:
-        centre, scale = self._scales[0]
+        centre, scale, _ = self._scales[0]
         std = np.sqrt(variance + self._noise.measurement * include_noise)
         return centre + scale * mean, scale * std

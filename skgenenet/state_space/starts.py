@@ -10,6 +10,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.state_space.dynamics import Dynamics, choose_points
 from skgenenet.state_space.filtering import Noise
 from skgenenet.state_space.grid import Grid
+from skgenenet.timeline import fill_gaps
 
 # All on standardised data.
 _GENTLE, _SHARP = 0.3, 0.8
@@ -31,7 +32,7 @@ def guess_states(grid: Grid, n_hidden: int, rng: np.random.Generator) -> Iterato
     The hidden profiles are factors of delayed copies of the data, since one gene's future or an
     input's past can reveal several states.
     """
-    genes = _interpolated(grid)
+    genes = fill_gaps(np.where(grid.counts > 0, grid.values, np.nan), grid.depth, grid.first)
     if n_hidden == 0:
         yield from (Guess(genes, _GENTLE), Guess(genes, _SHARP))
         return
@@ -96,13 +97,6 @@ def _rank_axes(z: Floats, after: Floats, slopes: Floats, n_genes: int) -> Ints:
     promise[:, n_genes : after.shape[1]] += 0.2
     np.fill_diagonal(promise, np.inf)
     return np.argsort(np.argsort(-promise, axis=1), axis=1)
-
-
-def _interpolated(grid: Grid) -> Floats:
-    """Fill the gaps along straight lines; series lie so far apart that they hardly mix."""
-    position = np.arange(len(grid.first)) + 1e9 * np.cumsum(grid.first)
-    columns = zip(grid.values.T, grid.counts.T > 0, strict=True)
-    return np.column_stack([np.interp(position, position[seen], y[seen]) for y, seen in columns])
 
 
 def _copies(data: Floats, grid: Grid, shifts: Iterable[int]) -> Floats:

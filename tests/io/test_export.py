@@ -59,6 +59,15 @@ def test_networkx_reads_the_graphml(tmp_path):
     assert graph.edges[NAMES[1], NAMES[2]] == expected
 
 
+def test_an_edge_without_a_sign_does_not_activate(tmp_path):
+    write_graphml(EDGES.assign(sign=[1, -1, 0, None]), tmp_path / "a.graphml")
+    graph = nx.read_graphml(tmp_path / "a.graphml")
+    words = [
+        graph.edges[ends]["interaction"] for ends in zip(EDGES.regulator, EDGES.target, strict=True)
+    ]
+    assert words == ["activates", "inhibits", "regulates", "regulates"]
+
+
 def test_no_edges(tmp_path):
     write_table(EDGES.iloc[:0], tmp_path / "a.tsv")
     write_graphml(EDGES.iloc[:0], tmp_path / "a.graphml", genes=["A"])

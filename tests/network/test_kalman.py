@@ -5,7 +5,7 @@ from scipy.stats import multivariate_normal
 
 from skgenenet.network.kalman import MIN_MEASUREMENT, UNHEARD, discretise, whiten
 from skgenenet.network.responses import LIFETIMES, advance_protein
-from skgenenet.network.timeline import Timeline
+from skgenenet.timeline import Timeline
 
 
 def test_whitening_gives_the_dense_gaussian_density():

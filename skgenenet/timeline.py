@@ -1,4 +1,4 @@
-"""An order of time points in which a recursion over time advances all series at once."""
+"""Series laid end to end: how a recursion advances them together, and how gaps are filled."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -40,7 +40,7 @@ class Timeline:
         """Reorder points given series by series, each series starting with a gap of 0."""
         first = gaps == 0
         series = np.cumsum(first) - 1
-        position = np.arange(len(gaps)) - np.flatnonzero(first)[series]
+        position = positions(first)
         rank = np.argsort(np.argsort(-np.bincount(series), kind="stable"))[series]
         order = np.lexsort((rank, position))
         bounds = [0, *np.cumsum(np.bincount(position)).tolist()]
@@ -65,3 +65,30 @@ class Timeline:
         for stage in self.stages:
             total[: stage.stop - stage.start] += values[stage]
         return total
+
+
+def positions(first: Bools) -> Ints:
+    """Return each point's number of steps from the start of its series; `first` marks those."""
+    index = np.arange(len(first))
+    return index - np.maximum.accumulate(index * first)
+
+
+def fill_gaps(values: Floats, time: Floats | Ints, first: Bools) -> Floats:
+    """Replace each NaN of standardised (point, gene) values by interpolation within its series.
+
+    Beyond a gene's first and last value, those hold. In a series with none it gets 0, the mean.
+    """
+    missing = np.isnan(values)
+    filled, genes = np.where(missing, 0.0, values), np.flatnonzero(missing.any(axis=0))
+    index, series = np.arange(len(first))[:, None], np.cumsum(first)
+    before = np.maximum.accumulate(np.where(missing[:, genes], 0, index))
+    after = np.minimum.accumulate(np.where(missing[:, genes], index[-1], index)[::-1])[::-1]
+    has_before, has_after = (
+        ~missing[side, genes] & (series[side] == series[index]) for side in (before, after)
+    )
+    span = time[after] - time[before]
+    share = np.divide(time[index] - time[before], span, out=np.zeros(span.shape), where=span > 0)
+    share = np.where(has_before & has_after, share, has_after)
+    line = (1 - share) * filled[before, genes] + share * filled[after, genes]
+    filled[:, genes] = line * (has_before | has_after)
+    return filled
