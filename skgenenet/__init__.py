@@ -9,13 +9,13 @@ if TYPE_CHECKING:
     from skgenenet.io.expression import read_expression
     from skgenenet.latent.autoencoder import AutoencoderReducer
     from skgenenet.latent.ppca import ProbabilisticPCA
-    from skgenenet.network.inferrer import ARDNetworkInferrer
+    from skgenenet.network.estimator import ARDNetworkInferrer
     from skgenenet.sequences import DNAWalkTraits
     from skgenenet.state_space.model import GPStateSpaceModel
 
 # Imported on first use, so that `skgenenet --help` does not wait for scikit-learn.
 _HOMES = {
-    "ARDNetworkInferrer": "network.inferrer",
+    "ARDNetworkInferrer": "network.estimator",
     "AutoencoderReducer": "latent.autoencoder",
     "DNAWalkTraits": "sequences",
     "GPStateSpaceModel": "state_space.model",

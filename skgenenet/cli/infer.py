@@ -17,7 +17,7 @@ from skgenenet.cli.study import Study, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
 from skgenenet.messages import effect_words
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 
 N_PRINTED = 12
 N_CHANGES = 8

@@ -10,7 +10,7 @@ import pandas as pd
 from skgenenet.cli.study import Study
 from skgenenet.io import to_scenic, write_graphml, write_table
 from skgenenet.io.source import split_worksheet
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 
 RESULTS = (
     "edges.tsv",

@@ -13,7 +13,7 @@ from skgenenet.datasets import make_circadian_clock
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.cells import respell
-from skgenenet.network.scale import recognise_scale
+from skgenenet.network.data.scale import recognise_scale
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ import pandas as pd
 
 from skgenenet.cli.study import Study
 from skgenenet.messages import count
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 
 FEW_TRANSITIONS = 30
 # Chains that differ by more than this in an edge's probability have not converged.

@@ -3,12 +3,12 @@
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.candidates import Candidates
-from skgenenet.network.decoys import coincidence_share
-from skgenenet.network.design import arrange, find_hidden_treatment
-from skgenenet.network.dynamics import AveragedDynamics
+from skgenenet.network.data.candidates import Candidates
+from skgenenet.network.data.design import arrange, find_hidden_treatment
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.sampler import Effort, sample
+from skgenenet.network.evidence.negative_controls import coincidence_share
+from skgenenet.network.mcmc.sampler import Effort, sample
+from skgenenet.network.predict.averaged import AveragedDynamics
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
 

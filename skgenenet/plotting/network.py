@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from skgenenet.arrays import Floats
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.plotting.layout import MAX_RING, place_genes
 from skgenenet.plotting.style import BLUE, GREY, INK, VERMILLION, as_text, get_axes
 from skgenenet.tables import as_labels

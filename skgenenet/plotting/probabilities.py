@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.image import AxesImage
 
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.plotting.style import GREY, as_text, get_axes
 
 

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from skgenenet.arrays import Floats
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
 from skgenenet.series import read_courses
 from skgenenet.tables import as_labels

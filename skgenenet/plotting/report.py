@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skgenenet.messages import effect_words
-from skgenenet.network.inferrer import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.plotting.dependency import plot_dependency
 from skgenenet.plotting.layout import MAX_RING
 from skgenenet.plotting.network import plot_network

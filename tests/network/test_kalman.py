@@ -3,8 +3,8 @@ from numpy.testing import assert_allclose
 from scipy.integrate import solve_ivp
 from scipy.stats import multivariate_normal
 
-from skgenenet.network.kalman import MIN_MEASUREMENT, UNHEARD, discretise, whiten
-from skgenenet.network.responses import LIFETIMES, advance_protein
+from skgenenet.network.model.kalman import MIN_MEASUREMENT, UNHEARD, discretise, whiten
+from skgenenet.network.model.terms import LIFETIMES, advance_protein
 from skgenenet.timeline import Timeline
 
 

@@ -8,7 +8,7 @@ from sklearn.gaussian_process.kernels import RBF, DotProduct, ExpSineSquared, Ma
 from sklearn.metrics import average_precision_score
 
 from skgenenet.kernels import LinearSEKernel
-from skgenenet.network.paper import fit_target
+from skgenenet.network.per_gene_gp.target import fit_target
 
 rng = np.random.default_rng(0)
 X = rng.normal(size=(80, 6))

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from skgenenet.network.terms import AGAIN, DISCREPANCY, Pool, resample_slots
+from skgenenet.network.mcmc.term_step import AGAIN, DISCREPANCY, Pool, resample_slots
 
 N_POINTS, N_REGULATORS, N_VARIANTS, N_SLOTS, RIDGE = 25, 4, 2, 3, 2.0
 ODDS = np.array([0.2, 0.5, 0.1, 1.0])

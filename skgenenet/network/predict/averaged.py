@@ -7,12 +7,12 @@ import numpy as np
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.design import HiddenTreatment, arrange, loads_of
-from skgenenet.network.kalman import DECAY, Filter, discretise
-from skgenenet.network.population import EFFECT_VARIANCES
-from skgenenet.network.regression import EFFECT_LOYALTY, State, fixed_regressors
-from skgenenet.network.responses import Responses, advance_protein, curve
-from skgenenet.network.simulation import Scenario, mirrored_noise
+from skgenenet.network.data.design import HiddenTreatment, arrange, loads_of
+from skgenenet.network.model.gene import EFFECT_LOYALTY, State, fixed_regressors
+from skgenenet.network.model.kalman import DECAY, Filter, discretise
+from skgenenet.network.model.priors import EFFECT_VARIANCES
+from skgenenet.network.model.terms import Responses, advance_protein, curve
+from skgenenet.network.predict.simulation import Scenario, mirrored_noise
 from skgenenet.series import TimeCourses
 
 N_PATHS, PATH_VALUES = 400, 400_000

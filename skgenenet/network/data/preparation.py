@@ -8,8 +8,7 @@ import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.messages import listing
-from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.scale import (
+from skgenenet.network.data.scale import (
     SCALES,
     Scale,
     depth_jumps,
@@ -17,6 +16,7 @@ from skgenenet.network.scale import (
     depths,
     recognise_scale,
 )
+from skgenenet.network.edges import EdgeEstimates
 from skgenenet.series import MIN_POINTS, TimeCourses
 
 ROUNDING = 1e-12

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.kalman import UNHEARD
+from skgenenet.network.model.kalman import UNHEARD
 from skgenenet.series import TimeCourses
 from skgenenet.timeline import Timeline
 

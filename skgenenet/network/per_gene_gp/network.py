@@ -9,10 +9,10 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.posterior import Posterior
-from skgenenet.network.candidates import Candidates
+from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.paper import TargetFit, fit_target
-from skgenenet.network.simulation import Scenario, mirrored_noise
+from skgenenet.network.per_gene_gp.target import TargetFit, fit_target
+from skgenenet.network.predict.simulation import Scenario, mirrored_noise
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
 from skgenenet.timeline import Timeline

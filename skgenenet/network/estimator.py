@@ -17,14 +17,19 @@ from sklearn.utils.validation import check_is_fitted
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.network.averaging import fit_averaged
-from skgenenet.network.candidates import choose_regulators, find_candidates
-from skgenenet.network.dependency import Dependency, fit_dependency
+from skgenenet.network.data.candidates import choose_regulators, find_candidates
+from skgenenet.network.data.limits import check_size
+from skgenenet.network.data.preparation import Preparation
 from skgenenet.network.edges import edge_table
-from skgenenet.network.knockout import Knockout, constant_inputs, held_levels, predict_knockout
-from skgenenet.network.limits import check_size
-from skgenenet.network.one_step import fit_one_step
-from skgenenet.network.preparation import Preparation
-from skgenenet.network.simulation import Dynamics, Scenario, trajectory
+from skgenenet.network.per_gene_gp.network import fit_one_step
+from skgenenet.network.predict.dependency import Dependency, fit_dependency
+from skgenenet.network.predict.knockout import (
+    Knockout,
+    constant_inputs,
+    held_levels,
+    predict_knockout,
+)
+from skgenenet.network.predict.simulation import Dynamics, Scenario, trajectory
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels, mean_by_row

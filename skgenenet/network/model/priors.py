@@ -7,7 +7,7 @@ import numpy as np
 from scipy import special
 
 from skgenenet.arrays import Floats
-from skgenenet.network.responses import AT_ONCE, N_CURVES, N_DELAYS
+from skgenenet.network.model.terms import AT_ONCE, N_CURVES, N_DELAYS
 
 # Each prior below is centred on a fixed guess, which counts as so many observations.
 EXPECTED_PARENTS, PARENTS_WEIGHT, MAX_DENSITY = 1.5, 3.0, 0.3

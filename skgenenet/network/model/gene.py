@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.design import Design
-from skgenenet.network.kalman import UNHEARD, Steps, discretise, whiten
-from skgenenet.network.population import EFFECT_VARIANCES
-from skgenenet.network.terms import PRECISION
+from skgenenet.network.data.design import Design
+from skgenenet.network.mcmc.term_step import PRECISION
+from skgenenet.network.model.kalman import UNHEARD, Steps, discretise, whiten
+from skgenenet.network.model.priors import EFFECT_VARIANCES
 
 # The prior variance of a term's coefficient; the target's variance is 1. Relative to that, the
 # standard deviations of the basal level and of an input's typical effect in all series.

@@ -6,11 +6,11 @@ import numpy as np
 from scipy import special
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.candidates import Candidates
-from skgenenet.network.population import Population
-from skgenenet.network.regression import Regression, State
-from skgenenet.network.responses import Responses
-from skgenenet.network.terms import Pool, resample_slots
+from skgenenet.network.data.candidates import Candidates
+from skgenenet.network.mcmc.term_step import Pool, resample_slots
+from skgenenet.network.model.gene import Regression, State
+from skgenenet.network.model.priors import Population
+from skgenenet.network.model.terms import Responses
 
 # Regulators are drawn into pools by this power of their probability so far, plus a floor.
 POOL_FOCUS, POOL_FLOOR = 0.4, 0.02

@@ -8,8 +8,8 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import read_inputs
-from skgenenet.network.preparation import Preparation
-from skgenenet.network.simulation import Dynamics, long_run
+from skgenenet.network.data.preparation import Preparation
+from skgenenet.network.predict.simulation import Dynamics, long_run
 from skgenenet.series import TimeCourses
 
 

@@ -8,9 +8,9 @@ with the real regulators on equal terms, they win about as often as a real one w
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.candidates import Candidates
-from skgenenet.network.design import Design
-from skgenenet.network.sampler import Effort, sample
+from skgenenet.network.data.candidates import Candidates
+from skgenenet.network.data.design import Design
+from skgenenet.network.mcmc.sampler import Effort, sample
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
-from skgenenet.network.scale import Scale
+from skgenenet.network.data.scale import Scale
 from skgenenet.series import TimeCourses
 
 # A picture gains nothing from more transitions than this, and the fit's cost is cubic in them.

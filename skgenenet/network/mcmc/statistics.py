@@ -3,10 +3,10 @@
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.kalman import UNHEARD
-from skgenenet.network.population import EFFECT_VARIANCES, Census
-from skgenenet.network.regression import Regression, State
-from skgenenet.network.responses import N_CURVES, N_DELAYS, Responses
+from skgenenet.network.model.gene import Regression, State
+from skgenenet.network.model.kalman import UNHEARD
+from skgenenet.network.model.priors import EFFECT_VARIANCES, Census
+from skgenenet.network.model.terms import N_CURVES, N_DELAYS, Responses
 
 # A chi-squared variable, capped at this quantile, has this mean.
 CAP_QUANTILE, CAPPED_MEAN = 0.8, 0.678

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.candidates import Candidates
-from skgenenet.network.chains import Block, Round, run_round, start_block
-from skgenenet.network.design import Design
+from skgenenet.network.data.candidates import Candidates
+from skgenenet.network.data.design import Design
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.population import Population
-from skgenenet.network.regression import State
-from skgenenet.network.responses import Responses, tabulate
-from skgenenet.network.sweeps import Shared
+from skgenenet.network.mcmc.chains import Block, Round, run_round, start_block
+from skgenenet.network.mcmc.pools import Shared
+from skgenenet.network.model.gene import State
+from skgenenet.network.model.priors import Population
+from skgenenet.network.model.terms import Responses, tabulate
 from skgenenet.network.workers import Workers
 
 # Units per block: enough to hide Python's overhead, few enough for the arrays to stay in cache.

@@ -6,11 +6,11 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.census import take_census
-from skgenenet.network.design import Design
-from skgenenet.network.population import TEMPER, Census
-from skgenenet.network.regression import Regression, State
-from skgenenet.network.sweeps import Shared, Sweeper
+from skgenenet.network.data.design import Design
+from skgenenet.network.mcmc.pools import Shared, Sweeper
+from skgenenet.network.mcmc.statistics import take_census
+from skgenenet.network.model.gene import Regression, State
+from skgenenet.network.model.priors import TEMPER, Census
 
 # The kinetics settle first, or regulators would be recruited to make up for them.
 KINETICS_FIRST_STEPS = 10

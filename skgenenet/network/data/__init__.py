@@ -1,0 +1,1 @@
+"""From the user's table to the arrays that the models read."""

@@ -1,0 +1,1 @@
+"""From the sampler's inclusion probabilities to those that users receive."""

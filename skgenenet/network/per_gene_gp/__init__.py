@@ -1,0 +1,1 @@
+"""Wernisch's method: one Gaussian process per gene."""

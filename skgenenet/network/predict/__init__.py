@@ -1,0 +1,1 @@
+"""Predictions, forecasts and knockouts from a fitted model."""
