@@ -88,6 +88,11 @@ class TimeCourses:
         """The time since the point before; 0 where a series starts."""
         return np.where(self.first, 0.0, np.diff(self.time, prepend=self.time[0]))
 
+    @cached_property
+    def elapsed(self) -> Floats:
+        """The time since the start of each point's series."""
+        return self.time - self.time[self.first][self.series]
+
     @property
     def step(self) -> float:
         """The median time between neighbouring points."""

@@ -1,70 +1,17 @@
 """Series laid end to end: how a recursion advances them together, and how gaps are filled."""
 
-from dataclasses import dataclass
-from itertools import pairwise
-
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
 
+Stage = tuple[slice | Ints, slice | Ints]
 
-@dataclass(frozen=True)
-class Timeline:
-    """Every series' first point, then every second point, and so on.
 
-    Longer series come first, so the series that reach a stage are a prefix of those that reached
-    the stage before, and no series is padded.
-
-    Attributes
-    ----------
-    order : ndarray of shape (n_points,)
-        Each point's position in series-by-series order.
-    stages : list of slice
-        The points at each position within their series.
-    series : ndarray of shape (n_points,)
-        Each point's series, numbered by falling length.
-    previous : ndarray of shape (n_points,)
-        The point before; a series' first point stands before itself.
-    gaps : ndarray of shape (n_points,)
-        The time since then.
-    """
-
-    order: Ints
-    stages: list[slice]
-    series: Ints
-    previous: Ints
-    gaps: Floats
-
-    @classmethod
-    def of(cls, gaps: Floats) -> "Timeline":
-        """Reorder points given series by series, each series starting with a gap of 0."""
-        first = gaps == 0
-        series = np.cumsum(first) - 1
-        position = positions(first)
-        rank = np.argsort(np.argsort(-np.bincount(series), kind="stable"))[series]
-        order = np.lexsort((rank, position))
-        bounds = [0, *np.cumsum(np.bincount(position)).tolist()]
-        stages = [slice(start, stop) for start, stop in pairwise(bounds)]
-        return cls(
-            order, stages, rank[order], np.argsort(order)[order - ~first[order]], gaps[order]
-        )
-
-    @property
-    def n_series(self) -> int:
-        """The number of series."""
-        return self.stages[0].stop
-
-    @property
-    def first(self) -> Bools:
-        """Whether each point starts its series."""
-        return self.gaps == 0
-
-    def sum_by_series(self, values: Floats) -> Floats:
-        """Add up an array's rows within each series."""
-        total = np.zeros((self.n_series, *values.shape[1:]), values.dtype)
-        for stage in self.stages:
-            total[: stage.stop - stage.start] += values[stage]
-        return total
+def stages(first: Bools) -> list[Stage]:
+    """List the steps of series that advance together: the points left, and the points reached."""
+    depth = positions(first)
+    levels = np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
+    return [(_as_slice(points - 1), _as_slice(points)) for points in levels[1:]]
 
 
 def positions(first: Bools) -> Ints:
@@ -92,3 +39,11 @@ def fill_gaps(values: Floats, time: Floats | Ints, first: Bools) -> Floats:
     line = (1 - share) * filled[before, genes] + share * filled[after, genes]
     filled[:, genes] = line * (has_before | has_after)
     return filled
+
+
+def _as_slice(points: Ints) -> slice | Ints:
+    """Evenly spaced points index faster as a slice."""
+    stride = points[1] - points[0] if len(points) > 1 else 1
+    if len(points) > 2 and (np.diff(points) != stride).any():
+        return points
+    return slice(int(points[0]), int(points[-1]) + 1, int(stride))

@@ -18,7 +18,7 @@ from pandas.testing import assert_frame_equal
 from skgenenet import ARDNetworkInferrer, read_expression
 from skgenenet.cli import main, results
 from skgenenet.cli.arguments import build_parser
-from skgenenet.datasets import make_circadian_clock
+from skgenenet.datasets import make_circadian_clock, make_gene_network
 
 CLOCK = make_circadian_clock()
 QUICK = ["--sweeps", "10", "--jobs", "1", "--no-report"]
@@ -117,6 +117,16 @@ def test_the_command_gives_what_python_gives():
     expected = net.knockout(["LHY", "GI"], level=0.1, inputs=held)
     np.testing.assert_allclose(knockouts.change["LHY,GI"][net.genes_], expected.change, rtol=1e-4)
     assert knockouts["mean"]["TOC1", "TOC1"] == pytest.approx(0.1)
+
+
+def test_the_models_notes_reach_the_terminal_and_the_report(capsys):
+    CLOCK.expression.iloc[np.r_[:10, 12:20]].to_csv("uneven.csv")
+    assert main(["infer", "uneven.csv", "--inputs", "light", "--method", "map"]) == 0
+    with pytest.warns(UserWarning, match="steps"):
+        notes = ARDNetworkInferrer("map", inputs="light").fit(read_expression("uneven.csv")).notes_
+    printed, page = capsys.readouterr().err, Page("results/report.html").text
+    assert any("time steps differ" in note for note in notes)
+    assert all(note in printed and note in page for note in notes)
 
 
 def test_a_matrix_with_a_sample_sheet_gives_the_tidy_result():
@@ -252,10 +262,12 @@ def test_the_manual_lists_every_option(capsys):
 
 
 def test_a_cluster_gives_the_same_network():
-    assert infer("clock.csv", "-o", "local") == 0
+    wide = make_gene_network(210, n_regulators=5, n_series=2, n_points=6, random_state=0)
+    wide.expression.drop(columns="treatment").to_csv("wide.csv")
+    assert infer("wide.csv", "-o", "local") == 0
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
     with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
         address = cluster.scheduler_address
-        assert infer("clock.csv", "--jobs", "-1", "--scheduler", address) == 0
+        assert infer("wide.csv", "--jobs", "-1", "--scheduler", address) == 0
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
     assert contents()["edges.tsv"] == contents("local")["edges.tsv"]

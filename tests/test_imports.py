@@ -19,6 +19,16 @@ LAYERS = [
     ["cli"],
     ["__init__", "__main__"],
 ]
+# The same within the network code.
+NETWORK_LAYERS = [
+    ["edges", "workers"],
+    ["data"],
+    ["model"],
+    ["predict", "mcmc"],
+    ["per_gene_gp", "evidence", "fitted"],
+    ["methods"],
+    ["estimator"],
+]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
 
@@ -43,6 +53,22 @@ ACROSS = [row for row in IMPORTS if part_of(row[0]) != part_of(row[1])]
 def test_imports_run_one_way():
     assert ACROSS
     assert not [row for row in ACROSS if LEVEL[part_of(row[0])] <= LEVEL[part_of(row[1])]]
+
+
+def test_imports_run_one_way_within_the_network_code():
+    level = {part: level for level, parts in enumerate(NETWORK_LAYERS) for part in parts}
+    inside = [row[:2] for row in IMPORTS if part_of(row[0]) == part_of(row[1]) == "network"]
+    pairs = {tuple(module.split(".")[1] for module in row) for row in inside}
+    assert ("mcmc", "model") in pairs
+    assert not [(a, b) for a, b in pairs if a != b and level[a] <= level[b]]
+    assert ("fitted", "mcmc") not in pairs
+
+
+def test_the_plots_use_only_the_fitted_network():
+    used = {
+        row[1] for row in ACROSS if (part_of(row[0]), part_of(row[1])) == ("plotting", "network")
+    }
+    assert used == {"network.fitted"}
 
 
 def test_no_modules_import_each_other():

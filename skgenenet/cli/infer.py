@@ -18,6 +18,7 @@ from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
 from skgenenet.messages import effect_words
 from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 
 N_PRINTED = 12
 N_CHANGES = 8
@@ -59,10 +60,10 @@ def infer(options: Namespace) -> None:
     if changes is not None:
         say("The largest predicted changes:", *format_table(_rounded(changes)), "")
     say(*summary.describe_findings(study, accepted, options))
-    say(*summary.describe_doubts(study, network), f"Wrote {', '.join(written)} to {options.output}")
+    say(f"Wrote {', '.join(written)} to {options.output}")
 
 
-def _fit(study: Study, options: Namespace) -> ARDNetworkInferrer:
+def _fit(study: Study, options: Namespace) -> FittedNetwork:
     network = ARDNetworkInferrer(
         method=options.method,
         regulators=study.regulators,
@@ -89,7 +90,7 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 def _write_predictions(
-    network: ARDNetworkInferrer, study: Study, options: Namespace, folder: Path
+    network: FittedNetwork, study: Study, options: Namespace, folder: Path
 ) -> pd.DataFrame | None:
     """Write the forecast and knockouts that were asked for; return the largest changes."""
     if options.forecast:
@@ -103,7 +104,7 @@ def _write_predictions(
 
 
 def _write_report(
-    network: ARDNetworkInferrer,
+    network: FittedNetwork,
     study: Study,
     options: Namespace,
     accepted: pd.DataFrame,
@@ -124,7 +125,7 @@ def _write_report(
         facts=[summary.describe_data(study), *summary.describe_model(study, network, options)],
         notes=notes,
         findings=summary.describe_findings(study, accepted, options),
-        trust=[*summary.describe_doubts(study, network), *summary.GENERAL_LIMITS],
+        trust=summary.GENERAL_LIMITS,
         n_steps=options.forecast,
         inputs=study.held,
         tables={} if changes is None else {"The largest changes after a knockout": changes},
@@ -132,7 +133,7 @@ def _write_report(
     (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
 
 
-def _strongest(network: ARDNetworkInferrer, study: Study) -> pd.DataFrame:
+def _strongest(network: FittedNetwork, study: Study) -> pd.DataFrame:
     edges = network.edges(top=N_PRINTED)
     table = edges[["regulator", "target"]].assign(
         probability=edges["probability"].map("{:.2f}".format)

@@ -10,7 +10,7 @@ import pandas as pd
 from skgenenet.cli.study import Study
 from skgenenet.io import to_scenic, write_graphml, write_table
 from skgenenet.io.source import split_worksheet
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 
 RESULTS = (
     "edges.tsv",
@@ -36,7 +36,7 @@ def check_output(options: Namespace) -> None:
             raise ValueError(f"A result would replace {given}; choose another folder with -o.")
 
 
-def write_network(network: ARDNetworkInferrer, accepted: pd.DataFrame, folder: Path) -> None:
+def write_network(network: FittedNetwork, accepted: pd.DataFrame, folder: Path) -> None:
     """Write the edges in each format, and what is known of each gene."""
     if len(accepted) > MAX_GRAPH_EDGES:
         warnings.warn(
@@ -50,7 +50,7 @@ def write_network(network: ARDNetworkInferrer, accepted: pd.DataFrame, folder: P
     write_table(_gene_table(network, accepted), folder / "genes.tsv")
 
 
-def _gene_table(network: ARDNetworkInferrer, accepted: pd.DataFrame) -> pd.DataFrame:
+def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
     def degree(end: str) -> pd.Series:
         return accepted[end].value_counts().reindex(network.genes_, fill_value=0)
 
@@ -67,7 +67,7 @@ def _gene_table(network: ARDNetworkInferrer, accepted: pd.DataFrame) -> pd.DataF
     return table.rename_axis("gene").reset_index()
 
 
-def forecast_table(network: ARDNetworkInferrer, study: Study, n_steps: int) -> pd.DataFrame:
+def forecast_table(network: FittedNetwork, study: Study, n_steps: int) -> pd.DataFrame:
     """Return the forecast with a row per series, time and gene."""
     mean, std = network.forecast(study.expression, n_steps, inputs=study.held)
     keys = mean.index.to_frame(index=False)
@@ -81,7 +81,7 @@ def forecast_table(network: ARDNetworkInferrer, study: Study, n_steps: int) -> p
     )
 
 
-def knockout_table(network: ARDNetworkInferrer, study: Study, level: float | None) -> pd.DataFrame:
+def knockout_table(network: FittedNetwork, study: Study, level: float | None) -> pd.DataFrame:
     """Return a row per experiment and gene, those that change most for their spread first."""
     spread = study.expression.std().replace(0, np.nan)
     tables = []
@@ -91,5 +91,7 @@ def knockout_table(network: ARDNetworkInferrer, study: Study, level: float | Non
         order = (table["change"].abs() / spread[table.index]).sort_values(ascending=False).index
         table = table.loc[order].rename_axis("gene").reset_index()
         table.insert(0, "knockout", ",".join(genes))
-        tables.append(table.assign(oscillates=result.oscillates))
+        tables.append(
+            table.assign(oscillates=result.oscillates, depends_on_start=result.depends_on_start)
+        )
     return pd.concat(tables, ignore_index=True)

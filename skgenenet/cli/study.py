@@ -8,12 +8,14 @@ from difflib import get_close_matches
 
 import numpy as np
 import pandas as pd
+from sklearn.base import BaseEstimator
 
 from skgenenet.datasets import make_circadian_clock
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.cells import respell
-from skgenenet.network.data.scale import recognise_scale
+from skgenenet.network.data.preparation import guess_scale
+from skgenenet.series import read_courses
 
 
 @dataclass(frozen=True)
@@ -106,8 +108,9 @@ def _hint_at_inputs(levels: pd.DataFrame) -> None:
 
 
 def _is_log(levels: pd.DataFrame, scale: str) -> bool:
-    varying = levels.loc[:, levels.max() > levels.min()].to_numpy()
-    return (recognise_scale(varying) if scale == "auto" and varying.size else scale) == "log"
+    if scale == "auto":
+        scale = guess_scale(read_courses(BaseEstimator(), levels, reset=True))
+    return scale == "log"
 
 
 def _names(option: str, text: str, known: Sequence[str]) -> list[str]:

@@ -6,11 +6,8 @@ import pandas as pd
 
 from skgenenet.cli.study import Study
 from skgenenet.messages import count
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 
-FEW_TRANSITIONS = 30
-# Chains that differ by more than this in an edge's probability have not converged.
-DISAGREEMENT = 0.5
 _SCALES = {"linear": "levels on a linear scale", "log": "logarithms", "counts": "counts"}
 
 
@@ -32,7 +29,7 @@ def describe_data(study: Study) -> str:
     return text + "."
 
 
-def describe_model(study: Study, network: ARDNetworkInferrer, options: Namespace) -> list[str]:
+def describe_model(study: Study, network: FittedNetwork, options: Namespace) -> list[str]:
     """Say how the data were analysed."""
     prior = "" if study.prior is None else f" and {count(len(study.prior), 'prior edge')}"
     return [
@@ -71,25 +68,6 @@ def true_signs(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.Series:
     ends = ["regulator", "target"]
     signs = truth.set_index(ends)["sign"].reindex(pd.MultiIndex.from_frame(edges[ends]))
     return signs.set_axis(edges.index)
-
-
-def describe_doubts(study: Study, network: ARDNetworkInferrer) -> list[str]:
-    """Say what weakens this run in particular."""
-    points = study.expression.index.unique()
-    transitions = len(points) - points.get_level_values("series").nunique()
-    sentences = []
-    if transitions < FEW_TRANSITIONS:
-        sentences.append(
-            f"The data hold only {count(transitions, 'step')} from one time to the next, which "
-            "decide little: genes with similar profiles cannot be told apart. Further series, "
-            "under other conditions, help most."
-        )
-    if unsettled := (network.convergence_ > DISAGREEMENT).sum():
-        sentences.append(
-            f"For {count(unsettled, 'gene')}, independent chains differ by more than "
-            f"{DISAGREEMENT} in an edge's probability (see genes.tsv); more --sweeps narrow that."
-        )
-    return sentences
 
 
 GENERAL_LIMITS = [

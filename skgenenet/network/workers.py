@@ -1,7 +1,7 @@
 """Spreads pieces of work over joblib's back end, with a progress bar on long runs."""
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import Any
 
@@ -37,22 +37,30 @@ class Workers:
             disable=not self.progress,
         )
 
+        # Tasks are small and changing, so mapping them to disk would only fill it.
+        pool, is_open = Parallel(self.n_jobs, max_nbytes=None), False
+
         def run(function: Callable[..., Any], pieces: list, shared: tuple, cost: int = 1) -> None:
-            n_workers = min(effective_n_jobs(self.n_jobs), len(pieces)) or 1
-            per_task = min(-(-len(pieces) // (TASKS_PER_WORKER * n_workers)), MAX_PIECES_PER_TASK)
-            size = per_task if n_workers > 1 else 1
-            starts = range(0, len(pieces), size)
-            # Tasks are small and changing, so mapping them to disk would only fill it.
-            parallel = Parallel(
-                self.n_jobs if n_workers > 1 else 1, return_as="generator", max_nbytes=None
-            )
-            tasks = (delayed(_run_task)(function, pieces[k : k + size], shared) for k in starts)
-            for done, k in zip(parallel(tasks), starts, strict=True):
-                pieces[k : k + size] = done
-                bar.update(cost * len(done))
+            nonlocal is_open
+            n_workers = min(effective_n_jobs(self.n_jobs), len(pieces))
+            if n_workers > 1 and not is_open:  # Small problems start no workers.
+                is_open = bool(stack.enter_context(pool))
+            n_tasks = TASKS_PER_WORKER * n_workers if n_workers > 1 else 1
+            # Not every back end yields results as they come, so the work goes out in batches.
+            size = n_tasks * MAX_PIECES_PER_TASK if n_workers > 1 else 1
+            for start in range(0, len(pieces), size):
+                stop = min(start + size, len(pieces))
+                parts = [slice(k, stop, n_tasks) for k in range(start, min(start + n_tasks, stop))]
+                if n_workers > 1:
+                    done = pool(delayed(_run_task)(function, pieces[x], shared) for x in parts)
+                else:
+                    done = [_run_task(function, pieces[parts[0]], shared)]
+                for part, results in zip(parts, done, strict=True):
+                    pieces[part] = results
+                bar.update(cost * (stop - start))
 
         # Worker threads share this process's BLAS, so its limit is held for the whole session.
-        with bar, one_blas_thread():
+        with bar, one_blas_thread(), ExitStack() as stack:
             yield run
 
 

@@ -10,7 +10,7 @@ from matplotlib.collections import PathCollection, PolyCollection
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import Normalize
 
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.profiles import draw_band, lowest_level
 from skgenenet.plotting.style import INK, SEQUENTIAL, as_text, get_axes
 from skgenenet.tables import as_labels
@@ -42,7 +42,7 @@ class DependencyArtists(NamedTuple):
 
 
 def plot_dependency(
-    network: ARDNetworkInferrer,
+    network: FittedNetwork,
     target: Hashable,
     regulators: Hashable | Sequence[Hashable],
     *,

@@ -13,7 +13,7 @@ from matplotlib.path import Path
 from matplotlib.text import Text
 
 from skgenenet.arrays import Floats
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.layout import MAX_RING, place_genes
 from skgenenet.plotting.style import BLUE, GREY, INK, VERMILLION, as_text, get_axes
 from skgenenet.tables import as_labels
@@ -42,7 +42,7 @@ class NetworkArtists(NamedTuple):
 
 
 def plot_network(
-    network: ARDNetworkInferrer | pd.DataFrame,
+    network: FittedNetwork | pd.DataFrame,
     *,
     min_probability: float = 0.5,
     around: Hashable | Sequence[Hashable] | None = None,

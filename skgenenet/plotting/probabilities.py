@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.colorbar import Colorbar
 from matplotlib.image import AxesImage
 
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import GREY, as_text, get_axes
 
 
@@ -28,7 +28,7 @@ class HeatMapArtists(NamedTuple):
 
 
 def plot_probabilities(
-    network: ARDNetworkInferrer, *, max_genes: int = 40, ax: Axes | None = None
+    network: FittedNetwork, *, max_genes: int = 40, ax: Axes | None = None
 ) -> HeatMapArtists:
     """Draw each edge's probability, with the sign of those that are more likely than not.
 

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from skgenenet.arrays import Floats
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
 from skgenenet.series import read_courses
 from skgenenet.tables import as_labels
@@ -51,7 +51,7 @@ class ProfileArtists(NamedTuple):
 
 
 def plot_profiles(
-    network: ARDNetworkInferrer,
+    network: FittedNetwork,
     X: pd.DataFrame,
     genes: Hashable | Sequence[Hashable] | None = None,
     *,
@@ -121,7 +121,7 @@ def plot_profiles(
     return artists
 
 
-def busiest_genes(network: ARDNetworkInferrer, n: int) -> list[Hashable]:
+def busiest_genes(network: FittedNetwork, n: int) -> list[Hashable]:
     """Return the n genes with the most expected edges, in the data's order."""
     table = network.probabilities_
     degree = table.sum(axis=0) + table.sum(axis=1).reindex(table.columns, fill_value=0)
@@ -129,7 +129,7 @@ def busiest_genes(network: ARDNetworkInferrer, n: int) -> list[Hashable]:
     return list(degree.index[degree.rank(ascending=False, method="first") <= n])
 
 
-def lowest_level(network: ARDNetworkInferrer) -> float:
+def lowest_level(network: FittedNetwork) -> float:
     """Return the level below which no gene can be."""
     return -np.inf if network.scale_ == "log" else 0.0
 
@@ -151,7 +151,7 @@ def draw_band(
 
 
 def _one_series(
-    network: ARDNetworkInferrer, X: pd.DataFrame, series: Hashable
+    network: FittedNetwork, X: pd.DataFrame, series: Hashable
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return one series' rows, indexed by (series, time), and its genes' levels by time."""
     courses = read_courses(network, X, inputs=list(network.inputs_), reset=False)

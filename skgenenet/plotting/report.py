@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from skgenenet.messages import effect_words
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.dependency import plot_dependency
 from skgenenet.plotting.layout import MAX_RING
 from skgenenet.plotting.network import plot_network
@@ -30,7 +30,7 @@ LEAD = 0.2
 
 
 def render_report(
-    network: ARDNetworkInferrer,
+    network: FittedNetwork,
     X: pd.DataFrame,
     accepted: pd.DataFrame,
     *,
@@ -54,7 +54,7 @@ def render_report(
         The edges that passed the user's cut, most probable first.
     title : str
     facts, notes, findings, trust : list of str
-        Sentences on what was read, what was left out or changed, what was found, and its limits.
+        Sentences on what was read, what the user should know, what was found, and its limits.
     n_steps, inputs
         The forecast to draw, as for `plot_profiles`.
     tables : dict, optional
@@ -83,7 +83,7 @@ def render_report(
         pictures,
         title=escape(title),
         facts=_list(facts),
-        notes=_list(notes or ["Nothing was left out."]),
+        notes=_list(notes or ["Nothing was left out, and there is no caveat."]),
         findings=_list(findings),
         trust=_list(trust),
         edges=_edge_table(listed, len(accepted)),
@@ -94,7 +94,7 @@ def render_report(
     )
 
 
-def _networks(network: ARDNetworkInferrer, edges: pd.DataFrame) -> str:
+def _networks(network: FittedNetwork, edges: pd.DataFrame) -> str:
     if edges.empty:
         return "<p>No edge is probable enough to draw.</p>"
     n_genes = len({*edges["regulator"].unique(), *edges["target"].unique()})
@@ -114,7 +114,7 @@ def _networks(network: ARDNetworkInferrer, edges: pd.DataFrame) -> str:
     return html
 
 
-def _heat_map(network: ARDNetworkInferrer) -> str:
+def _heat_map(network: FittedNetwork) -> str:
     n_rows, n_columns = np.minimum(network.probabilities_.shape, 25)
     room = 0.5 + 0.085 * min(30, max(len(str(gene)) for gene in network.genes_))
     size = room + 1.4 + max(2.5, 0.3 * n_columns), room + max(2.8, 0.3 * n_rows)
@@ -125,7 +125,7 @@ def _heat_map(network: ARDNetworkInferrer) -> str:
     )
 
 
-def _dependencies(network: ARDNetworkInferrer, X: pd.DataFrame, edges: pd.DataFrame) -> str:
+def _dependencies(network: FittedNetwork, X: pd.DataFrame, edges: pd.DataFrame) -> str:
     seen = X[list({*edges["regulator"], *edges["target"]})].notna().groupby(X.index.names).any()
     seen_next = seen.groupby(level="series").shift(-1, fill_value=False)
 
@@ -161,7 +161,7 @@ def _dependencies(network: ARDNetworkInferrer, X: pd.DataFrame, edges: pd.DataFr
 
 
 def _profiles(
-    network: ARDNetworkInferrer, X: pd.DataFrame, n_steps: int, inputs: dict[str, float] | None
+    network: FittedNetwork, X: pd.DataFrame, n_steps: int, inputs: dict[str, float] | None
 ) -> str:
     genes = busiest_genes(network, N_PROFILES)
     series = X.index.get_level_values("series").value_counts(sort=False).idxmax()

@@ -8,7 +8,7 @@ import numpy as np
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.series import TimeCourses
 from skgenenet.standardisation import Standardisation
-from skgenenet.timeline import positions
+from skgenenet.timeline import Stage, positions, stages
 
 # How far, in steps, a time may lie from the grid: enough for 20 minutes written as 0.33 hours.
 _TOLERANCE = 0.05
@@ -16,8 +16,6 @@ _TOLERANCE = 0.05
 _MAX_DIVISOR = 4
 # The grid may have this many times the measured points.
 _MAX_SPARSITY = 20
-
-Stage = tuple[slice | Ints, slice | Ints]
 
 
 @dataclass(frozen=True)
@@ -55,13 +53,6 @@ class Grid:
     def stages(self) -> list[Stage]:
         """The `stages` of all series."""
         return stages(self.first)
-
-
-def stages(first: Bools) -> list[Stage]:
-    """List the steps of series that advance together: the points left, and the points reached."""
-    depth = positions(first)
-    levels = np.split(np.argsort(depth, kind="stable"), np.cumsum(np.bincount(depth))[:-1])
-    return [(_as_slice(points - 1), _as_slice(points)) for points in levels[1:]]
 
 
 def find_scales(columns: Floats) -> Standardisation:
@@ -120,11 +111,3 @@ def lay_out(courses: TimeCourses, step: float, max_points: int) -> tuple[Grid, I
     first = np.zeros(len(values), bool)
     first[at] = courses.first
     return Grid(values, counts, scatter, inputs, first), at
-
-
-def _as_slice(points: Ints) -> slice | Ints:
-    """Evenly spaced points index faster as a slice."""
-    stride = points[1] - points[0] if len(points) > 1 else 1
-    if len(points) > 2 and (np.diff(points) != stride).any():
-        return points
-    return slice(int(points[0]), int(points[-1]) + 1, int(stride))

@@ -32,7 +32,23 @@ def test_confident_edges_are_true_and_rightly_signed():
 def test_an_untold_treatment_is_found():
     expression, truth, inputs = make_gene_network(30, random_state=10)
     told = aupr(judge(expression, truth, inputs, n_sweeps=50))
-    assert aupr(judge(expression.drop(columns=inputs), truth, n_sweeps=50)) > max(0.5, told - 0.12)
+    with pytest.warns(UserWarning, match="treatment that was not named.* steps 1 to [78] "):
+        untold = aupr(judge(expression.drop(columns=inputs), truth, n_sweeps=50))
+    assert untold > max(0.5, told - 0.12)
+
+
+@pytest.mark.filterwarnings("ignore:The series start alike")
+def test_an_untold_treatment_is_timed_from_the_start_of_each_series():
+    table = make_gene_network(15, random_state=10).expression.drop(columns="treatment")
+    later = table.rename(index=lambda time: time + 100, level="time")
+    staggered = table.reset_index().assign(time=lambda x: x.time + 7 * x.series)
+    net, other = (
+        ARDNetworkInferrer(n_sweeps=20, random_state=0).fit(X) for X in (table, staggered)
+    )
+    assert "not named" in net.notes_[0]
+    assert net.score(later) == pytest.approx(net.score(table))
+    assert other.score(table) == pytest.approx(net.score(table))
+    assert np.allclose(net.forecast(later.loc[1][:3], 5).std, net.forecast(table.loc[1][:3], 5).std)
 
 
 def test_the_clock_is_recovered(clock_net):
@@ -62,7 +78,7 @@ def test_replicate_series_are_not_taken_for_coincidence():
     one = make_gene_network(20, **options).expression.loc[1]
     copies = {k: one * rng.lognormal(0, 0.03, one.shape) for k in range(4)}
     net = ARDNetworkInferrer(n_sweeps=30, random_state=0).fit(pd.concat(copies, names=["series"]))
-    assert not any("Decoy" in note for note in net.notes_)
+    assert not any("Negative controls" in note for note in net.notes_)
 
 
 def test_genes_that_outpace_the_sampling():
@@ -70,8 +86,8 @@ def test_genes_that_outpace_the_sampling():
     regulators = rng.normal(size=(100, 2))
     targets = regulators.repeat(10, axis=1) + rng.normal(0, 0.4, (100, 20))
     net = ARDNetworkInferrer(regulators=[0, 1], n_sweeps=30, random_state=0)
-    net.fit(np.c_[regulators, targets], time=range(100))
-    assert "same sample" in net.notes_[0]
+    with pytest.warns(UserWarning, match="same sample"):
+        net.fit(np.c_[regulators, targets], time=range(100))
     assert np.array_equal(net.probabilities_.iloc[:, 2:] > 0.9, np.eye(2).repeat(10, axis=1))
 
 
@@ -97,6 +113,6 @@ def test_dream4(dream4):
 def test_shuffled_dream4_has_next_to_no_edges(dream4):
     table, rng = dream4[0], np.random.default_rng(0)
     shuffled = table.apply(lambda gene: rng.permutation(gene.to_numpy().reshape(10, -1)).ravel())
-    net = ARDNetworkInferrer(inputs="treatment", n_sweeps=40, random_state=0).fit(shuffled)
+    with pytest.warns(UserWarning, match="Negative controls"):
+        net = ARDNetworkInferrer(inputs="treatment", n_sweeps=40, random_state=0).fit(shuffled)
     assert len(net.edges(0.5)) <= 10
-    assert "Decoy" in net.notes_[0]

@@ -16,6 +16,7 @@ from sklearn.utils.estimator_checks import (
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
 from skgenenet.network.edges import EdgeEstimates, edge_table
+from skgenenet.network.model.settings import Settings
 
 TRUTH = {("A", "B", 1), ("B", "C", -1)}
 WAIVED = {
@@ -87,7 +88,27 @@ def test_series_of_two_points_are_used(infer, chain):
 def test_uneven_times(chain):
     uneven = chain.sample(frac=0.7, random_state=0)
     assert found(ARDNetworkInferrer(inputs="drug", random_state=0).fit(uneven)) == TRUTH
-    assert "time steps differ" in ARDNetworkInferrer("map", inputs="drug").fit(uneven).notes_[0]
+    with pytest.warns(UserWarning, match="time steps differ"):
+        ARDNetworkInferrer("map", inputs="drug").fit(uneven)
+
+
+def test_every_note_is_also_a_warning(infer, chain):
+    with pytest.warns(UserWarning, match="No edges|only 9 steps") as told:
+        net = infer(chain[:10].assign(flat=1.0))
+    assert [str(warning.message) for warning in told] == net.notes_
+    assert len(net.notes_) >= 2
+
+
+@pytest.mark.parametrize("n_sweeps", [1, 2, 7, 14, 31])
+def test_n_sweeps_is_the_number_of_sweeps(chain, n_sweeps, monkeypatch):
+    from skgenenet.network.mcmc import chains
+
+    steps, step = [], chains.resample_terms
+    monkeypatch.setattr(chains, "resample_terms", lambda *x: steps.append(1) or step(*x))
+    monkeypatch.setattr(ARDNetworkInferrer, "_settings", Settings(same_sample=False))
+    net = ARDNetworkInferrer(inputs="drug", n_sweeps=n_sweeps, random_state=0).fit(chain)
+    assert len(steps) == n_sweeps
+    assert np.isfinite(net.score(chain))
 
 
 def test_lifeless_genes_are_reported_and_get_no_edges(infer, chain):
@@ -123,6 +144,7 @@ def test_prior_knowledge(infer, chain):
     assert 3 * untold.loc["C", "D"] < told.loc["C", "D"] < 0.9
 
 
+@pytest.mark.filterwarnings("ignore:The genes move together")
 def test_sequencing_depth_makes_no_edges():
     rng = np.random.default_rng(0)
     index = pd.MultiIndex.from_product([range(3), range(20)], names=["series", "time"])
@@ -229,9 +251,9 @@ def test_any_table_gives_finite_results_or_a_clear_error(
     if refusal:
         assert "No gene can be modelled" in refusal or "time points" in refusal
         return
-    edges, kept = net.edges(), ~net.genes_.isin(list(net.excluded_))
+    edges, modelled = net.edges(), ~net.genes_.isin(list(net.excluded_))
     assert edges.probability.between(0, 1).all()
     assert np.isfinite(edges[["slope", "nonlinearity"]].to_numpy()).all()
-    assert np.isfinite(np.array(net.predict(X, return_std=True, **where))[..., kept]).all()
-    assert np.isfinite(np.array(net.forecast(X, 3, **where))[..., kept]).all()
+    assert np.isfinite(np.array(net.predict(X, return_std=True, **where))[..., modelled]).all()
+    assert np.isfinite(np.array(net.forecast(X, 3, **where))[..., modelled]).all()
     assert np.isfinite(net.score(X, **where))

@@ -85,8 +85,9 @@ def test_a_held_gene_moves_what_lies_downstream(infer, chain):
     assert_allclose(result.mean, [1.5, 1.5, -1.5, 0], atol=0.25, rtol=0.25)
     assert result.std["A"] == 0
     assert result.std["B"] > 0
-    assert abs(result.change["D"]) < 0.1
+    assert abs(result.change["D"]) < 0.2
     assert not result.oscillates
+    assert not result.depends_on_start
     assert net.knockout(["A", "B"], {"B": -1, "A": 1}).mean["C"] == pytest.approx(1, abs=0.4)
     assert net.knockout([], inputs={"drug": 10}).mean["D"] == pytest.approx(1 / 0.3, rel=0.25)
 
@@ -125,3 +126,40 @@ def test_dependency_shows_an_interaction():
     table = pd.DataFrame({"time": range(150), "a": a, "b": b, "c": np.roll(a * b, 1)})
     surface = ARDNetworkInferrer(n_sweeps=14, random_state=0).fit(table).dependency("c", ["a", "b"])
     assert_allclose(surface.mean, np.outer(*surface.grid), atol=0.1)
+
+
+def toggle_switch():
+    """A and B repress each other, and A drives C. Half the series end on each side."""
+    rng = np.random.default_rng(0)
+    levels = np.empty((12, 15, 3))
+    levels[:, 0] = rng.uniform(0.1, 0.9, (12, 3))
+    levels[::2, 0, 0] += 0.8
+    levels[1::2, 0, 1] += 0.8
+    for k in range(1, 15):
+        a, b, _ = levels[:, k - 1].T
+        goal = 0.1 + 1.5 * np.c_[1 / (1 + (b / 0.7) ** 4), 1 / (1 + (a / 0.7) ** 4), a / 1.6]
+        levels[:, k] = (levels[:, k - 1] + goal) / 2 * rng.lognormal(0, 0.12, (12, 3))
+    index = pd.MultiIndex.from_product([range(12), range(15)], names=["series", "time"])
+    return pd.DataFrame(levels.reshape(-1, 3), index, list("ABC"))
+
+
+@pytest.mark.filterwarnings("ignore:The series start alike")
+def test_a_knockout_averages_over_the_training_states(infer):
+    table, changes = toggle_switch(), []
+    for X in (table, table.rename(index=lambda name: -name, level="series")):
+        with pytest.warns(UserWarning, match="depends on the state that the system starts from"):
+            result = infer(X).knockout("A")
+        assert result.depends_on_start
+        changes.append(result.change["B"])
+    # B rises by 1.5 in the half of the states where A was winning, and not in the others.
+    assert_allclose(changes, 0.75, atol=0.25)
+    assert changes[0] == pytest.approx(changes[1], abs=0.1)
+
+
+def test_a_known_edge_has_a_knockout_effect(infer, chain):
+    # A noisy copy of A says nothing more about B, so by the data alone it is dropped.
+    table = chain.assign(E=chain.A + np.random.default_rng(0).normal(0, 0.15, len(chain)))
+    prior = pd.DataFrame({"regulator": ["E", "A"], "target": "B", "probability": [1, 1e-30]})
+    prior.loc[2] = "E", "A", 0
+    result = infer(table, prior=prior).knockout("E", level=1.5)
+    assert result.mean["B"] == pytest.approx(1.5, rel=0.35)

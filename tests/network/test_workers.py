@@ -12,7 +12,7 @@ from pandas.testing import assert_frame_equal
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
 
-RUN = make_gene_network(260, n_regulators=10, n_series=2, n_points=8, random_state=0)
+RUN = make_gene_network(420, n_regulators=10, n_series=2, n_points=8, random_state=0)
 
 
 def infer(n_jobs, **options):
@@ -26,7 +26,7 @@ def alone():
     return infer(1)
 
 
-@pytest.mark.parametrize("backend", ["loky", "threading"])
+@pytest.mark.parametrize("backend", ["loky", "threading", "multiprocessing"])
 def test_any_backend_gives_the_same_network(alone, backend):
     with joblib.parallel_config(backend):
         assert_frame_equal(infer(2), alone, check_exact=True)

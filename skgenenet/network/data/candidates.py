@@ -8,11 +8,9 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.messages import listing
-from skgenenet.network.edges import EdgeEstimates
 from skgenenet.series import TimeCourses
 from skgenenet.tables import as_labels
 
-FREE_SLOTS = 5
 MAX_KNOWN_PARENTS = 50
 PRIOR_COLUMNS = ["regulator", "target", "probability"]
 
@@ -38,10 +36,10 @@ class Candidates:
     belief: Floats
 
     @property
-    def n_slots(self) -> int:
-        """The most terms that a gene can have: a few more than the prior expects of any."""
+    def most_expected_parents(self) -> int:
+        """The largest number of regulators that the user's beliefs lead any gene to expect."""
         expected = np.bincount(self.target, self.belief, minlength=1).max()
-        return FREE_SLOTS + min(round(expected), MAX_KNOWN_PARENTS)
+        return min(round(expected), MAX_KNOWN_PARENTS)
 
     def beliefs(self, targets: Ints) -> Floats:
         """Return the (target, regulator) prior probabilities of sorted targets; NaN if unknown.
@@ -52,24 +50,6 @@ class Candidates:
         table, here = np.where(same, 0.0, np.nan), np.isin(self.target, targets)
         table[np.searchsorted(targets, self.target[here]), self.source[here]] = self.belief[here]
         return table
-
-    def settle(self, estimates: EdgeEstimates) -> None:
-        """Make identical regulators share their edges, and certain edges certain, in place."""
-        for table in estimates:
-            table[np.arange(len(self.regulators)), self.regulators] = 0
-        profile = self.profile[self.regulators]
-        for shared in np.flatnonzero(np.bincount(profile) > 1):
-            twins = np.flatnonzero(profile == shared)
-            free = np.setdiff1d(
-                np.arange(len(self.profile)), self.target[np.isin(self.source, twins)]
-            )
-            at = np.ix_(twins, free)
-            weight = estimates.probability[at] + 1e-30
-            for table in estimates[1:]:
-                table[at] = np.average(table[at], axis=0, weights=weight)
-            estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
-        certain = np.isin(self.belief, (0, 1))
-        estimates.probability[self.source[certain], self.target[certain]] = self.belief[certain]
 
 
 def choose_regulators(genes: pd.Index, regulators: Any) -> tuple[pd.Index, list[str]]:

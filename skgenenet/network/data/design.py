@@ -1,87 +1,66 @@
-"""Time courses as the default method reads them, hidden treatments included."""
+"""Time courses as the arrays that the default method reads."""
 
-from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
 
-from skgenenet.arrays import Floats
-from skgenenet.network.model.kalman import UNHEARD
+from skgenenet.arrays import Floats, Ints
+from skgenenet.network.data.treatment import HiddenTreatment
 from skgenenet.series import TimeCourses
-from skgenenet.timeline import Timeline
-
-MIN_ALIKE_SERIES = 4
-MIN_ALIKE_POINTS = 5
-# Series that differ this much at the start, relative to later, are relaxing, not being driven.
-MAX_START_SPREAD = 0.5
-
-
-class HiddenTreatment(NamedTuple):
-    """A time course, shared by all series, that drives some genes in each."""
-
-    times: Floats
-    strength: Floats  # on the way to each time
 
 
 class Design(NamedTuple):
-    """Arrays with the points in the timeline's order.
+    """What was observed, its weight, and what was held fixed. Points run series by series.
 
     Attributes
     ----------
-    timeline : Timeline
+    gaps : ndarray of shape (n_points,)
+        The time since the point before; 0 where a series starts.
     levels : ndarray of shape (n_points, n_genes)
-        The measurements, with gaps interpolated.
-    relative_noise : ndarray of shape (n_points, n_genes)
-        One over the number of replicates; `UNHEARD` in the gaps.
-    inputs : ndarray of shape (n_inputs, n_points)
-        The inputs on the way to each point; 0 before a series starts.
+        The standardised measurements, with missing ones filled in.
+    weights : ndarray of shape (n_points, n_genes)
+        Their relative precision: 1 for a typical measurement, 0 for a missing one.
+    fixed : ndarray of shape (1 + n_inputs, n_points)
+        The regressors in every gene's drive: 1, and the inputs on the way to each point.
     loads : ndarray of shape (n_effects, n_points)
         What acts differently in each series: the inputs, or else a hidden treatment.
     """
 
-    timeline: Timeline
+    gaps: Floats
     levels: Floats
-    relative_noise: Floats
-    inputs: Floats
+    weights: Floats
+    fixed: Floats
     loads: Floats
 
+    @classmethod
+    def of(cls, courses: TimeCourses, hidden: HiddenTreatment | None) -> "Design":
+        """Arrange standardised time courses. No input acts before a series starts."""
+        inputs = np.roll(courses.inputs, 1, axis=0).T * ~courses.first
+        loads = loads_of(inputs, courses.elapsed, hidden) * ~courses.first
+        arrays = courses.gaps, courses.filled, courses.counts, fixed_regressors(inputs), loads
+        return cls(*(np.ascontiguousarray(array, np.float32) for array in arrays))
 
-def arrange(courses: TimeCourses, hidden: HiddenTreatment | None, dtype: type) -> Design:
-    """Put time courses in the timeline's order."""
-    timeline = Timeline.of(courses.gaps)
-    order = timeline.order
-    inputs = courses.inputs[order][timeline.previous].T * ~timeline.first
-    loads = loads_of(inputs, courses.time[order], hidden) * ~timeline.first
-    noise = 1 / np.maximum(courses.counts[order], 1 / UNHEARD)
-    arrays = (courses.filled[order], noise, inputs, loads)
-    return Design(timeline, *(np.ascontiguousarray(array, dtype) for array in arrays))
+    @property
+    def starts(self) -> Ints:
+        """The first point of each series."""
+        return np.flatnonzero(self.gaps == 0)
+
+    @property
+    def n_seen(self) -> Ints:
+        """Each gene's number of points with a measurement."""
+        return np.count_nonzero(self.weights, axis=0)
+
+    def of_genes(self, genes: Ints) -> "Design":
+        """Return the design with a column for each of these genes."""
+        levels, weights = (table.take(genes, axis=1) for table in (self.levels, self.weights))
+        return self._replace(levels=levels, weights=weights)
 
 
-def loads_of(inputs: Floats, times: Floats, hidden: HiddenTreatment | None) -> Floats:
+def fixed_regressors(inputs: Floats) -> Floats:
+    """Return the (regressor, point) values that every drive has, for (input, point) inputs."""
+    return np.vstack([np.ones(inputs.shape[1]), inputs])
+
+
+def loads_of(inputs: Floats, elapsed: Floats, hidden: HiddenTreatment | None) -> Floats:
     """Return the (effect, point) loads. A hidden treatment keeps its last strength."""
-    return inputs if hidden is None else np.interp(times, *hidden)[None]
-
-
-def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
-    """Look for the time course of a treatment that the user has not named.
-
-    Series that start alike and then part ways have been driven apart. The leading pattern over
-    time of those differences, across all genes, tells when.
-    """
-    schedules = [tuple(courses.time[points]) for points in courses.slices]
-    times, n_alike = Counter(schedules).most_common(1)[0]
-    if courses.inputs.any() or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
-        return None
-    values = courses.filled
-    alike = [values[at] for at, own in zip(courses.slices, schedules, strict=True) if own == times]
-    differences = np.hstack(alike - np.mean(alike, axis=0))
-    spread = np.abs(_leading_pattern(differences))
-    if spread[0] > MAX_START_SPREAD * spread.max():
-        return None
-    kept = 0.5 ** np.diff(times)[:, None]
-    strength = _leading_pattern(differences[1:] - kept * differences[:-1]) * 0.5 / (1 - kept[:, 0])
-    return HiddenTreatment(np.array(times[1:]), strength / np.abs(strength).max())
-
-
-def _leading_pattern(table: Floats) -> Floats:
-    return np.linalg.svd(table, full_matrices=False)[0][:, 0]
+    return inputs if hidden is None else np.interp(elapsed, *hidden)[None]

@@ -32,14 +32,14 @@ class Preparation:
         The scale of the measurements.
     reference : ndarray of shape (n_genes,) or None
         For counts, the typical sample to whose depth all are brought.
-    kept : ndarray of shape (n_genes,)
+    modelled : ndarray of shape (n_genes,)
         The genes that are modelled.
     excluded : dict
         Why each of the others is not.
     level : ndarray of shape (n_genes,)
         Each gene's mean, which is all that is predicted for an excluded one.
     scale : Scale
-        Of the kept genes.
+        Of the modelled genes.
     step : float
         The median time step, which is the models' unit of time.
     input_range : ndarray of shape (n_inputs,)
@@ -48,7 +48,7 @@ class Preparation:
 
     kind: str
     reference: Floats | None
-    kept: Bools
+    modelled: Bools
     excluded: dict[Hashable, str]
     level: Floats
     scale: Scale
@@ -61,17 +61,15 @@ class Preparation:
         if kind not in SCALES:
             raise ValueError(f"scale must be one of {SCALES}; got {kind!r}.")
         excluded = _unusable(courses)
-        kept = ~courses.genes.isin(list(excluded))
-        if not kept.any():
+        modelled = ~courses.genes.isin(list(excluded))
+        if not modelled.any():
             reasons = "; ".join(sorted(set(excluded.values())))
             raise ValueError(f"No gene can be modelled: {reasons}.")
-        rows = courses.rows[:, kept]
+        rows = courses.rows[:, modelled]
         if kind == "auto":
-            kind = recognise_scale(rows)
-            if kind == "linear" and depth_jumps(courses.values[:, kept], ~courses.first):
-                kind = "counts"
+            kind = guess_scale(courses)
         elif kind != "log" and (negative := (rows < 0).any(axis=0)).any():
-            gene = courses.genes[kept][negative][0]
+            gene = courses.genes[modelled][negative][0]
             raise ValueError(f"scale={kind!r} does not fit the negative values of {gene!r}.")
         reference = depth_reference(rows) if kind == "counts" else None
         if reference is not None:
@@ -82,47 +80,49 @@ class Preparation:
         level = np.ma.masked_invalid(courses.rows).mean(axis=0).filled(np.nan)
         span = np.ptp(np.vstack([courses.inputs, np.zeros(len(courses.input_names))]), axis=0)
         input_range = np.where(span > 0, span, 1.0)
-        return cls(kind, reference, kept, excluded, level, scale, courses.step, input_range)
+        return cls(kind, reference, modelled, excluded, level, scale, courses.step, input_range)
 
     def depths(self, courses: TimeCourses) -> Floats:
         """Return each row's relative library size as a column; 1 unless the data are counts."""
         if self.reference is None:
             return np.ones((len(courses.rows), 1))
-        return depths(courses.rows[:, self.kept], self.reference)[:, None]
+        return depths(courses.rows[:, self.modelled], self.reference)[:, None]
 
     def forward(self, courses: TimeCourses) -> TimeCourses:
-        """Return the kept genes, the times and the inputs in the models' units."""
+        """Return the modelled genes, the times and the inputs in the models' units."""
         return replace(
             courses,
-            rows=self.scale.forward(courses.rows[:, self.kept] / self.depths(courses)),
-            genes=courses.genes[self.kept],
+            rows=self.scale.forward(courses.rows[:, self.modelled] / self.depths(courses)),
+            genes=courses.genes[self.modelled],
             time=courses.time / self.step,
             inputs=courses.inputs / self.input_range,
         )
 
     def log_jacobian(self, courses: TimeCourses) -> Floats:
-        """Return the log slope of `forward` at each measurement of a kept gene."""
+        """Return the log slope of `forward` at each measurement of a modelled gene."""
         depth = self.depths(courses)
-        return np.log(self.scale.derivative(courses.rows[:, self.kept] / depth) / depth)
+        return np.log(self.scale.derivative(courses.rows[:, self.modelled] / depth) / depth)
 
     def backward(self, mean: Floats, variance: Floats) -> tuple[Floats, Floats]:
         """Return every gene's mean and standard deviation in the user's units."""
         means = np.tile(self.level, (*mean.shape[:-1], 1))
         stds = 0 * np.abs(means)
-        means[..., self.kept], stds[..., self.kept] = self.scale.backward(mean, variance)
+        means[..., self.modelled], stds[..., self.modelled] = self.scale.backward(mean, variance)
         return means, stds
 
     def edges_back(self, estimates: EdgeEstimates, regulators: Ints) -> EdgeEstimates:
         """Return estimates in the user's units, for the genes at `regulators` and all targets."""
-        rows = self.kept[regulators]
+        rows = self.modelled[regulators]
         per_unit = self.scale.typical_derivative
-        of_regulator = per_unit[np.cumsum(self.kept)[regulators[rows]] - 1, None]
+        of_regulator = per_unit[np.cumsum(self.modelled)[regulators[rows]] - 1, None]
         estimates = estimates._replace(slope=estimates.slope * of_regulator / per_unit)
-        if self.kept.all():
+        if self.modelled.all():
             return estimates
-        whole = [np.zeros((len(regulators), len(self.kept)), table.dtype) for table in estimates]
+        whole = [
+            np.zeros((len(regulators), len(self.modelled)), table.dtype) for table in estimates
+        ]
         for table, part in zip(whole, estimates, strict=True):
-            table[np.ix_(rows, self.kept)] = part
+            table[np.ix_(rows, self.modelled)] = part
         return EdgeEstimates(*whole)
 
     def notes(self, courses: TimeCourses) -> list[str]:
@@ -139,6 +139,15 @@ class Preparation:
                 f"{depth.max() / depth.min():.1f}-fold. Choose the linear scale to prevent that."
             )
         return notes
+
+
+def guess_scale(courses: TimeCourses) -> str:
+    """Say what the values are, judging by the genes that can be modelled."""
+    modelled = ~courses.genes.isin(list(_unusable(courses)))
+    kind = recognise_scale(courses.rows[:, modelled]) if modelled.any() else "linear"
+    if kind == "linear" and depth_jumps(courses.values[:, modelled], ~courses.first):
+        return "counts"
+    return kind
 
 
 def _unusable(courses: TimeCourses) -> dict[Hashable, str]:

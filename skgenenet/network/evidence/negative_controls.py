@@ -1,7 +1,7 @@
 """How many confident edges are coincidences, measured with regulators that cannot be real.
 
 Two genes that jump in the same few series look linked, and no noise model knows how often that
-happens by chance. A decoy is a regulator whose series have changed places. When decoys compete
+happens by chance. A control is a regulator whose series have changed places. When controls compete
 with the real regulators on equal terms, they win about as often as a real one wins wrongly.
 """
 
@@ -10,70 +10,70 @@ import numpy as np
 from skgenenet.arrays import Floats, Ints
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Design
-from skgenenet.network.mcmc.sampler import Effort, sample
+from skgenenet.network.mcmc.sampler import sample
+from skgenenet.network.mcmc.schedule import Effort
+from skgenenet.network.model.settings import Settings
 from skgenenet.network.workers import Workers
-from skgenenet.series import TimeCourses
+from skgenenet.timeline import positions
 
 MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
-# Where series repeat one experiment, a decoy resembles its regulator and wins for a good reason.
+# Where series repeat one experiment, a control resembles its regulator and wins for a good reason.
 MAX_RESEMBLANCE = 0.3
 EFFORT = Effort(n_chains=1, n_sweeps=26)
 CONFIDENT = 0.5
-SUSPICIOUS, N_REMATCHES = 0.15, 3
+# One run is a rough count, so one that finds more than this share is repeated with other controls.
+REPEAT_ABOVE = 0.15
 
 
 def coincidence_share(
-    courses: TimeCourses,
     design: Design,
     candidates: Candidates,
-    at_once: bool,
+    same_sample: bool,
+    settings: Settings,
     rng: np.random.Generator,
 ) -> float:
     """Return the share of confident edges that are chance, beyond the share that they admit to."""
-    if len(courses.slices) < MIN_SERIES or len(courses.genes) < MIN_TARGETS:
+    if len(design.starts) < MIN_SERIES or design.levels.shape[1] < MIN_TARGETS:
         return 0.0
-    excess, trusted = _contest(courses, design, candidates, at_once, rng)
-    # One contest is a rough count, so a bad one is repeated with other decoys.
-    for _ in range(N_REMATCHES if excess > SUSPICIOUS * (trusted + 1) else 0):
-        more = _contest(courses, design, candidates, at_once, rng)
-        excess, trusted = excess + more[0], trusted + more[1]
-    return float(np.clip(excess / (trusted + 1), 0, 1))
+    excess, claimed = 0.0, 0.0
+    for run in range(settings.n_control_runs):
+        more = _run_with_controls(design, candidates, same_sample, settings, rng)
+        excess, claimed = excess + more[0], claimed + more[1]
+        if run == 0 and excess <= REPEAT_ABOVE * (claimed + 1):
+            break
+    return float(np.clip(excess / (claimed + 1), 0, 1))
 
 
-def _contest(
-    courses: TimeCourses,
+def _run_with_controls(
     design: Design,
     candidates: Candidates,
-    at_once: bool,
+    same_sample: bool,
+    settings: Settings,
     rng: np.random.Generator,
 ) -> tuple[float, float]:
-    """Return the decoys' wins beyond the false edges admitted, and the true edges claimed."""
+    """Return the controls' edges beyond the false ones admitted, and the true edges claimed."""
     real = design.levels[:, candidates.regulators]
-    decoys = _decoys(courses, candidates.regulators, rng)[design.timeline.order].astype(real.dtype)
-    if (real * decoys).mean() > MAX_RESEMBLANCE:
+    controls = _swap_series(real, design, rng)
+    if (real * controls).mean() > MAX_RESEMBLANCE:
         return 0.0, 0.0
-    targets = np.sort(rng.permutation(len(courses.genes))[:MAX_TARGETS])
-    nothing = np.zeros(0, int)
+    targets = np.sort(rng.permutation(design.levels.shape[1])[:MAX_TARGETS])
+    nothing: Ints = np.zeros(0, int)
     doubled = Candidates(
         np.tile(candidates.regulators, 2), candidates.profile, nothing, nothing, np.zeros(0)
     )
-    found = sample(
-        design, np.hstack([real, decoys]), targets, doubled, EFFORT, Workers(), rng, at_once
-    )
+    both = np.hstack([real, controls]).T
+    found = sample(design, both, targets, doubled, settings, EFFORT, Workers(), rng, same_sample)
     genuine, false = (half[half > CONFIDENT] for half in np.split(found.estimates.probability, 2))
     return float(len(false) - (1 - genuine).sum()), float(genuine.sum())
 
 
-def _decoys(courses: TimeCourses, regulators: Ints, rng: np.random.Generator) -> Floats:
-    """Give each regulator, in every series, its profile from another series."""
-    values, slices = courses.filled[:, regulators], courses.slices
-    starts = np.array([points.start for points in slices])
-    lengths = np.array([points.stop - points.start for points in slices])
-    position = np.arange(len(values)) - starts[courses.series]
-    ring = rng.permuted(np.tile(np.arange(len(slices))[:, None], len(regulators)), axis=0)
+def _swap_series(levels: Floats, design: Design, rng: np.random.Generator) -> Floats:
+    """Give each column of (point, regulator) levels, in every series, its profile from another."""
+    starts, first = design.starts, design.gaps == 0
+    lengths = np.diff(starts, append=len(levels))
+    ring = rng.permuted(np.tile(np.arange(len(starts))[:, None], levels.shape[1]), axis=0)
     donors = np.empty_like(ring)
     np.put_along_axis(donors, ring, np.roll(ring, 1, axis=0), axis=0)
-    donor = donors[courses.series]
-    return np.take_along_axis(
-        values, starts[donor] + np.minimum(position[:, None], lengths[donor] - 1), 0
-    )
+    donor = donors[np.cumsum(first) - 1]
+    position = np.minimum(positions(first)[:, None], lengths[donor] - 1)
+    return np.take_along_axis(levels, starts[donor] + position, 0)

@@ -6,26 +6,35 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Design
-from skgenenet.network.mcmc.pools import Shared, Sweeper
-from skgenenet.network.mcmc.statistics import take_census
-from skgenenet.network.model.gene import Regression, State
-from skgenenet.network.model.priors import TEMPER, Census
+from skgenenet.network.mcmc.effects_step import resample_effect_classes
+from skgenenet.network.mcmc.kinetics_step import resample_kinetics
+from skgenenet.network.mcmc.pools import PoolProposal
+from skgenenet.network.mcmc.schedule import Round
+from skgenenet.network.mcmc.statistics import collect_statistics, likelihood_power
+from skgenenet.network.mcmc.summary import EdgeSums
+from skgenenet.network.mcmc.term_step import Pool, resample_terms
+from skgenenet.network.model.gene import Drive, GeneParameters
+from skgenenet.network.model.priors import Priors, SufficientStatistics
+from skgenenet.network.model.regression import Regression
+from skgenenet.network.model.terms import EMPTY, TermLibrary
 
 # The kinetics settle first, or regulators would be recruited to make up for them.
-KINETICS_FIRST_STEPS = 10
+N_FIRST_KINETICS_STEPS = 10
+# The effects' classes change little, and their step is dear.
+EFFECTS_EVERY = 2
 # Each sweep leaves this weight to the earlier ones in the recent probabilities.
-RECENCY = 0.7
+FORGETTING_FACTOR = 0.7
 
 
-class Round(NamedTuple):
-    """What all blocks do before they next share their priors."""
+class Shared(NamedTuple):
+    """What all blocks are given in a round; `values` holds every term at every point."""
 
-    n_sweeps: int
-    survey: bool  # whether the first sweep tries every regulator
-    wary: bool  # whether unexplained co-movement weakens the evidence
-    memory: float  # the weight left to the votes of earlier rounds
-    n_kept: int  # the number of states that are kept for prediction
+    library: TermLibrary
+    values: Floats
+    candidates: Candidates
+    priors: Priors
 
 
 @dataclass(frozen=True)
@@ -37,91 +46,93 @@ class Block:
     targets : ndarray of shape (n_targets,)
         Their positions among the genes.
     design : Design
-        With a column of levels per target.
-    state : State
+        With a column per unit.
+    parameters : GeneParameters
+        Where each chain stands.
     seed : int
         Of the next round, so that no result depends on where a round runs.
-    held : ndarray of shape (n_chains, n_targets, n_regulators)
-    sums : ndarray of shape (3, n_targets, n_regulators)
-        With `held`, the votes as a `Sweeper` counts them.
-    weight : float
-        The number of sweeps that voted.
+    sums : EdgeSums
     recent : ndarray of shape (n_targets, n_regulators)
         The edge probabilities in the last rounds.
-    draws : list of State
-        The states kept for prediction.
-    census : Census or None
+    draws : list of GeneParameters
+        The states stored for prediction.
+    statistics : SufficientStatistics
         Of the last round.
     """
 
     targets: Ints
     design: Design
-    state: State
+    parameters: GeneParameters
     seed: int
-    held: Floats
-    sums: Floats
-    weight: float
+    sums: EdgeSums
     recent: Floats
-    draws: list[State]
-    census: Census | None = None
+    draws: list[GeneParameters]
+    statistics: SufficientStatistics
 
 
 def start_block(design: Design, targets: Ints, n_chains: int, shared: Shared, seed: int) -> Block:
     """Start every chain with no regulators."""
-    n_units, n_slots = n_chains * len(targets), shared.candidates.n_slots
-    state = State(
-        terms=np.full((n_slots, n_units), shared.responses.none),
-        kinetics=np.tile(shared.population.kinetics()[0][:, None], n_units).astype(np.float32),
-        effect_levels=np.ones((len(design.loads), design.timeline.n_series, n_units), np.int8),
+    n_units = n_chains * len(targets)
+    n_slots = shared.priors.settings.n_free_slots + shared.candidates.most_expected_parents
+    parameters = GeneParameters(
+        terms=np.full((n_units, n_slots), EMPTY),
+        coefficients=np.ones((n_units, len(design.fixed) + n_slots), np.float32),
+        kinetics=np.tile(shared.priors.kinetics()[0], (n_units, 1)),
+        effect_classes=np.zeros((n_units, len(design.starts), len(design.loads)), np.int8),
         noise=np.full(n_units, 0.3),
-        coefficients=np.ones((1 + len(design.inputs) + n_slots, n_units), np.float32),
     )
-    held = np.zeros((n_chains, len(targets), shared.responses.n_regulators), np.float32)
-    sums = np.zeros((3, *held.shape[1:]), np.float32)
-    return Block(targets, _columns(design, targets), state, seed, held, sums, 0.0, 0 * held[0], [])
+    sums = EdgeSums.zeros((n_chains, len(targets), shared.library.n_regulators))
+    own, statistics = design.of_genes(np.tile(targets, n_chains)), shared.priors.statistics
+    return Block(targets, own, parameters, seed, sums, sums.mean(), [], statistics)
 
 
 def run_round(block: Block, shared: Shared, plan: Round) -> Block:
     """Return the block after a round. The given one is left as it was, so a round can be redone."""
-    rng, population = np.random.default_rng(block.seed), shared.population
-    n_chains, n_targets, _ = block.held.shape
-    regression = Regression(
-        _columns(block.design, np.tile(np.arange(n_targets), n_chains)), shared.values
-    )
-    temper = population.temper if plan.wary else TEMPER
-    so_far = block.held.mean(axis=0, dtype=float) / max(block.weight, 1)
-    sweeper = Sweeper(block.targets, so_far, block.recent, shared, regression, temper, rng)
-    state, visited = block.state, []
-    kinetics_prior, effect_weights = population.kinetics(), population.effect_weights()
+    rng, (library, values, candidates, priors) = np.random.default_rng(block.seed), shared
+    design, is_first = block.design, not block.sums.n_sweeps
+    beliefs = candidates.beliefs(block.targets)
+    proposal = PoolProposal(library, priors, block.sums.mean(), block.recent, beliefs)
+    power = likelihood_power(priors) if plan.adaptive_tempering else priors.settings.tempering
+    sums = EdgeSums.zeros(block.sums.by_chain.shape, plan.n_sweeps)
+
+    def term_step(state: GeneParameters, pool: Pool) -> tuple[GeneParameters, Regression]:
+        state, regression, inclusion = resample_terms(
+            design, values, state, pool, priors, power, rng
+        )
+        sums.add(pool, inclusion, library)
+        return state, regression
+
+    def drives(state: GeneParameters) -> Floats:
+        return Drive.of(state, state.terms[state.terms != EMPTY], len(values))(design.fixed, values)
+
+    def effects_step(state: GeneParameters, step: int) -> GeneParameters:
+        if step % EFFECTS_EVERY or not len(design.loads):
+            return state
+        return resample_effect_classes(design, drives(state), state, priors, rng)
+
+    state, visited = block.parameters, []
+    for step in range(N_FIRST_KINETICS_STEPS if is_first else 0):
+        state = effects_step(resample_kinetics(design, values, state, priors, rng), step)
     for sweep in range(plan.n_sweeps):
-        if plan.survey and sweep == 0:
-            for _ in range(0 if block.weight else KINETICS_FIRST_STEPS):
-                state = regression.resample_kinetics(state, *kinetics_prior, rng)
-            state = sweeper.survey(state)
+        if plan.scan and sweep == 0:
+            for regulators in proposal.scan_parts(rng):
+                state, regression = term_step(state, proposal.offer(state.terms, regulators, rng))
+            np.minimum(sums.by_chain, 1, out=sums.by_chain)  # Each pool counted the present terms.
         else:
-            state = sweeper.sweep(state)
-        state = regression.resample_kinetics(state, *kinetics_prior, rng)
-        if len(effect_weights):
-            effect = int(rng.integers(len(effect_weights)))
-            state = regression.resample_effects(state, effect, effect_weights[effect], rng)
+            state, regression = term_step(state, proposal.draw(state.terms, rng))
+        state = resample_kinetics(design, values, state, priors, rng, regression)
+        state = effects_step(state, sweep)
         visited.append(state)
-    fresh = 1 - RECENCY**plan.n_sweeps if block.weight else 1.0
-    recent = (1 - fresh) * block.recent + fresh * sweeper.held.mean(axis=0) / plan.n_sweeps
+
+    old_weight = 0.0 if is_first else FORGETTING_FACTOR**plan.n_sweeps
+    recent = old_weight * block.recent + (1 - old_weight) * sums.mean()
+    spacing = plan.n_sweeps // max(plan.n_draws, 1)
     return replace(
         block,
-        state=state,
+        parameters=state,
         seed=int(rng.integers(2**63)),
-        held=plan.memory * block.held + sweeper.held,
-        sums=plan.memory * block.sums + sweeper.sums / n_chains,
-        weight=plan.memory * block.weight + plan.n_sweeps,
+        sums=sums.after(block.sums, plan.earlier_weight),
         recent=recent,
-        draws=block.draws + visited[:: -(plan.n_sweeps // max(plan.n_kept, 1))][: plan.n_kept],
-        census=take_census(visited, recent, regression, shared.responses),
-    )
-
-
-def _columns(design: Design, genes: Ints) -> Design:
-    return design._replace(
-        levels=design.levels.take(genes, axis=1),
-        relative_noise=design.relative_noise.take(genes, axis=1),
+        draws=block.draws + visited[::-spacing][: plan.n_draws],
+        statistics=collect_statistics(design, library, priors, visited, drives(state), recent),
     )

@@ -1,141 +1,92 @@
-"""Sweeps over a block's terms: the pools that are offered, and the count of the votes."""
+"""The random pools of terms that the Gibbs step chooses from."""
 
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
-from scipy import special
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.mcmc.term_step import Pool, resample_slots
-from skgenenet.network.model.gene import Regression, State
-from skgenenet.network.model.priors import Population
-from skgenenet.network.model.terms import Responses
+from skgenenet.network.mcmc.term_step import Pool
+from skgenenet.network.model.compilation import compiled
+from skgenenet.network.model.priors import Priors
+from skgenenet.network.model.terms import EMPTY, TermLibrary
 
-# Regulators are drawn into pools by this power of their probability so far, plus a floor.
-POOL_FOCUS, POOL_FLOOR = 0.4, 0.02
-SURVEY_POOL = 64
-# Known and excluded edges get log odds that no evidence overturns.
-CERTAIN = 1e4
+# Regulators are drawn by this power of their probability so far, plus a floor.
+PROPOSAL_POWER, PROPOSAL_FLOOR = 0.4, 0.02
+POOL_SIZES = 24, 96
+SCAN_POOL_SIZE = 64
 
 
-class Shared(NamedTuple):
-    """What all blocks are given in a round."""
-
-    responses: Responses
-    values: Floats
-    population: Population
-    candidates: Candidates
-    pool_size: int
-
-
-class Sweeper:
-    """Draws pools, resamples the terms, and counts the votes of one round.
+class PoolProposal:
+    """Draws pools that favour the regulators that have been likely so far.
 
     Parameters
     ----------
-    targets : ndarray of shape (n_targets,)
-        Their positions among the genes.
+    library : TermLibrary
+    priors : Priors
     so_far, recent : ndarray of shape (n_targets, n_regulators)
         The edge probabilities over all earlier rounds, and over the last ones.
-    shared : Shared
-    regression : Regression
-    temper : float
-        The power to which the likelihood is raised.
-    rng : Generator
-
-    Attributes
-    ----------
-    held : ndarray of shape (n_chains, n_targets, n_regulators)
-    sums : ndarray of shape (3, n_targets, n_regulators)
-        With `held`, the votes: for the edge, for its slope, and for its bent share.
+    beliefs : ndarray of shape (n_targets, n_regulators)
+        The user's prior probabilities; NaN where there is none.
     """
 
     def __init__(
-        self,
-        targets: Ints,
-        so_far: Floats,
-        recent: Floats,
-        shared: Shared,
-        regression: Regression,
-        temper: float,
-        rng: np.random.Generator,
+        self, library: TermLibrary, priors: Priors, so_far: Floats, recent: Floats, beliefs: Floats
     ) -> None:
-        self.shared, self.regression, self.rng = shared, regression, rng
-        n_targets, n_regulators = recent.shape
-        n_chains = len(regression.n_seen) // n_targets
-        self.held, self.sums = (np.zeros((k, *recent.shape), np.float32) for k in (n_chains, 3))
-        self.target = np.tile(np.arange(n_targets), n_chains)[:, None]
-        population, beliefs = shared.population, shared.candidates.beliefs(targets)
-        given = np.clip(special.logit(beliefs), -CERTAIN, CERTAIN)
-        self.log_odds = np.where(np.isnan(beliefs), population.log_odds(recent), given)
-        merit = so_far + np.nan_to_num(beliefs)
-        chance = (merit + POOL_FLOOR / n_regulators) ** POOL_FOCUS * np.where(beliefs == 0, 1e-6, 1)
-        self.log_chance = np.log(chance / chance.sum(axis=1, keepdims=True))
-        self.regulators = _Lottery(chance)
-        self.delays = _Lottery(population.delay_weights())
-        self.curves = _Lottery(population.curve_weights())
-        self.temper, self.n_seen = temper, regression.n_seen
-
-    def sweep(self, state: State) -> State:
-        """Redraw every slot from a random pool that favours the likely regulators."""
-        places = self.target.repeat(len(state.terms) + self.shared.pool_size, axis=1)
-        return self._resample(state, self.regulators.draw(places, self.rng), None)
-
-    def survey(self, state: State) -> State:
-        """Offer every regulator once. This only seeds the chain, so it need not be exact."""
-        n_regulators, n_slots = self.shared.responses.n_regulators, len(state.terms)
-        n_pools = -(-n_regulators // SURVEY_POOL)
-        for part in np.array_split(self.rng.permutation(n_regulators), n_pools):
-            offered = np.tile(np.resize(part, n_slots + len(part)), (len(self.target), 1))
-            state = self._resample(state, offered, -np.log(n_slots + len(part)))
-        if n_pools > 1:  # Every pool counted the present terms anew.
-            np.minimum(self.held, 1, out=self.held)
-        return state
-
-    def _resample(self, state: State, offered: Ints, log_chance: float | None) -> State:
-        responses, rng, n_slots = self.shared.responses, self.rng, len(state.terms)
-        terms = responses.number(
-            offered, self.delays.draw(offered, rng), self.curves.draw(offered, rng)
+        self.library, self.log_odds = library, priors.edge_log_odds(recent, beliefs)
+        promise = so_far + np.nan_to_num(beliefs) + PROPOSAL_FLOOR / library.n_regulators
+        weights = promise**PROPOSAL_POWER * np.where(beliefs == 0, 1e-6, 1)
+        self.proposal = weights / weights.sum(axis=1, keepdims=True)
+        self.regulators, self.delays, self.curves = (
+            table.cumsum(axis=1, dtype=float)
+            for table in (weights, priors.delay_weights(), priors.curve_weights())
         )
-        filled = responses.none != state.terms.T
-        terms[:, :n_slots] = np.where(filled, state.terms.T, terms[:, :n_slots])
-        regulator = terms % responses.n_regulators
-        members = np.c_[terms, np.full(len(terms), responses.none)]
-        pool = Pool(
-            self.regression.whitened(state, members.T)[0],
-            regulator,
-            self.log_odds[self.target, regulator],
-            self.log_chance[self.target, regulator]
-            if log_chance is None
-            else np.full(terms.shape, log_chance),
+        self.size = int(np.clip(library.n_regulators // 16, *POOL_SIZES))
+
+    def draw(self, present: Ints, rng: np.random.Generator) -> Pool:
+        """Return a pool for units whose slots hold the `present` terms."""
+        targets = self._targets(present).repeat(present.shape[1] + self.size, axis=1)
+        return self._pool(present, _draw_columns(self.regulators, targets, rng), rng)
+
+    def scan_parts(self, rng: np.random.Generator) -> Iterator[Ints]:
+        """Yield every regulator once, in groups that fit a pool."""
+        n_regulators = self.library.n_regulators
+        yield from np.array_split(rng.permutation(n_regulators), -(-n_regulators // SCAN_POOL_SIZE))
+
+    def offer(self, present: Ints, regulators: Ints, rng: np.random.Generator) -> Pool:
+        """Return a pool of the given regulators. It serves to start a chain, and is not exact."""
+        n_members = present.shape[1] + len(regulators)
+        pool = self._pool(
+            present, np.tile(np.resize(regulators, n_members), (len(present), 1)), rng
         )
-        slots = np.where(filled, np.arange(n_slots), terms.shape[1])
-        slots, votes = resample_slots(pool, slots, state.ridge, self.n_seen, self.temper, rng)
-        unit = np.arange(len(terms))[:, None]
-        np.add.at(
-            self.held.ravel(),
-            (unit * responses.n_regulators + regulator).ravel(),
-            votes.held.ravel(),
+        return pool._replace(log_proposal=np.full(pool.terms.shape, -np.log(n_members)))
+
+    def _targets(self, present: Ints) -> Ints:
+        return np.arange(len(present))[:, None] % len(self.log_odds)
+
+    def _pool(self, present: Ints, regulators: Ints, rng: np.random.Generator) -> Pool:
+        delays, curves = (_draw_columns(x, regulators, rng) for x in (self.delays, self.curves))
+        terms = self.library.number(regulators, delays, curves)
+        np.copyto(terms[:, : present.shape[1]], present, where=present != EMPTY)
+        edges = self._targets(present), self.library.parts(terms)[0]
+        return Pool(
+            terms, edges[1], self.log_odds[edges], np.log(self.proposal[edges], dtype=float)
         )
-        edge = (self.target * responses.n_regulators + regulator).ravel()
-        parts = (
-            votes.offered,
-            votes.size * responses.slope[terms],
-            votes.offered * responses.bend[terms],
-        )
-        for total, part in zip(self.sums, parts, strict=True):
-            np.add.at(total.ravel(), edge, part.ravel().astype(total.dtype))
-        return state._replace(terms=members[unit, slots].T)
 
 
-class _Lottery:
-    """Draws a column of a table of weights from each of many given rows."""
+def _draw_columns(cumulative: Floats, rows: Ints, rng: np.random.Generator) -> Ints:
+    """Draw a column from each of the given rows of a table of cumulative weights."""
+    columns = np.empty(rows.size, np.int64)
+    _bisect(cumulative, rows.ravel(), rng.random(rows.size), columns)
+    return columns.reshape(rows.shape)
 
-    def __init__(self, weights: Floats) -> None:
-        shares = weights.cumsum(axis=1)
-        self.n_columns = weights.shape[1]
-        self.bounds = (shares / shares[:, -1:] + np.arange(len(weights))[:, None]).ravel()
 
-    def draw(self, rows: Ints, rng: np.random.Generator) -> Ints:
-        return self.bounds.searchsorted(rows + rng.random(rows.shape), "right") % self.n_columns
+@compiled
+def _bisect(cumulative: Floats, rows: Ints, uniforms: Floats, columns: Ints) -> None:
+    """`numpy.searchsorted`, with a row of its own for each value."""
+    for k in range(len(rows)):
+        value, low, size = uniforms[k] * cumulative[rows[k], -1], 0, cumulative.shape[1]
+        while size > 1:
+            half = size // 2
+            low += half * (cumulative[rows[k], low + half - 1] <= value)
+            size -= half
+        columns[k] = low

@@ -1,4 +1,4 @@
-"""Runs all targets' chains in rounds, between which they share what they have learnt."""
+"""Runs all targets' chains in rounds, between which the shared priors are updated."""
 
 from typing import NamedTuple
 
@@ -8,52 +8,22 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Design
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.mcmc.chains import Block, Round, run_round, start_block
-from skgenenet.network.mcmc.pools import Shared
-from skgenenet.network.model.gene import State
-from skgenenet.network.model.priors import Population
-from skgenenet.network.model.terms import Responses, tabulate
+from skgenenet.network.mcmc.chains import Block, Shared, run_round, start_block
+from skgenenet.network.mcmc.schedule import Effort, Round
+from skgenenet.network.mcmc.statistics import residual_covariation, updated_priors
+from skgenenet.network.model.gene import GeneParameters
+from skgenenet.network.model.priors import Priors
+from skgenenet.network.model.settings import Settings
+from skgenenet.network.model.terms import N_DELAYS, TermLibrary
 from skgenenet.network.workers import Workers
 
-# Units per block: enough to hide Python's overhead, few enough for the arrays to stay in cache.
-BLOCK_UNITS, BLOCK_VALUES = 120, 200_000
-WARM_ROUNDS, SURVEY_ROUNDS, VOTING_ROUNDS = 8, (0, 3), 6
-POOL_SIZES = 24, 96
-SWEEPS, SWEEP_BUDGET = (30, 140), 4_000_000
-N_DRAWS = 48
+# Units per block: enough to hide Python's overhead, few enough to share the work out.
+BLOCK_UNITS, BLOCK_VALUES = 200, 60_000
 # If the first sweep leaves genes covarying this many times more than chance, they may move together
 # within a time step. A short trial of both readings, on some of the targets, then decides.
-AT_ONCE_MISFIT = 6.0
-TRIAL_BLOCKS = 2
-TRIAL = [Round(3, k < 2, False, 1.0, 0) for k in range(4)]
-
-
-class Effort(NamedTuple):
-    """How long to sample."""
-
-    n_chains: int
-    n_sweeps: int
-
-    @classmethod
-    def suited_to(cls, n_targets: int, n_points: int, n_sweeps: int | None) -> "Effort":
-        """Give small networks more chains, which cost little, and large ones fewer sweeps."""
-        n_chains = int(np.clip(100 // n_targets, 2, 16))
-        affordable = SWEEP_BUDGET // (n_chains * n_targets * (n_points + 40))
-        return cls(n_chains, n_sweeps or int(np.clip(affordable, *SWEEPS)))
-
-    def rounds(self) -> list[Round]:
-        """Warm up for a fifth of the sweeps, sharing often; the rest vote."""
-        warm = max(1, round(self.n_sweeps / 5 / WARM_ROUNDS))
-        voting = max(1, round((self.n_sweeps - warm * WARM_ROUNDS) / VOTING_ROUNDS))
-        n_kept = min(voting, -(-N_DRAWS // (self.n_chains * VOTING_ROUNDS)))
-        return [
-            *(
-                Round(warm if k else 1, k in SURVEY_ROUNDS, k > max(SURVEY_ROUNDS), 1.0, 0)
-                for k in range(WARM_ROUNDS)
-            ),
-            # A trace of the warm-up ranks the edges that are never drawn into a pool again.
-            *(Round(voting, False, True, 1.0 if k else 1e-2, n_kept) for k in range(VOTING_ROUNDS)),
-        ]
+SAME_SAMPLE_COVARIATION = 6.0
+N_TRIAL_BLOCKS = 2
+TRIAL = [Round(n_sweeps=3, scan=k < 2) for k in range(4)]
 
 
 class Sample(NamedTuple):
@@ -65,18 +35,18 @@ class Sample(NamedTuple):
         In the model's units.
     disagreement : ndarray of shape (n_targets,)
         The largest difference in an edge's probability between two halves of the chains.
-    draws : State
-        Posterior draws; its arrays end in (n_draws, n_targets).
-    responses : Responses
-    at_once : bool
+    draws : GeneParameters
+        Posterior draws; unit k is target k % n_targets.
+    library : TermLibrary
+    same_sample : bool
         Whether regulators were found to act within the same sample.
     """
 
     estimates: EdgeEstimates
     disagreement: Floats
-    draws: State
-    responses: Responses
-    at_once: bool
+    draws: GeneParameters
+    library: TermLibrary
+    same_sample: bool
 
 
 def sample(
@@ -84,82 +54,70 @@ def sample(
     regulators: Floats,
     targets: Ints,
     candidates: Candidates,
+    settings: Settings,
     effort: Effort,
     workers: Workers,
     rng: np.random.Generator,
-    at_once: bool | None = None,
+    same_sample: bool | None = None,
 ) -> Sample:
-    """Sample the posterior of each target's terms, given the (point, regulator) levels.
+    """Sample the posterior of each target's terms, given the (regulator, point) levels.
 
-    Unless `at_once` says so, the data decide whether regulators act within the same sample.
+    Unless `same_sample` says so, the data decide whether regulators act within the same sample.
     """
-    n_points, n_regulators = regulators.shape
-    responses, values = tabulate(regulators, design.timeline)
-    pool_size = int(np.clip(n_regulators // 16, *POOL_SIZES))
-    units = np.clip(BLOCK_VALUES // n_points, 32, BLOCK_UNITS)
+    library, values = TermLibrary.learn(regulators, design.gaps, settings.neutral_starts)
+    units = np.clip(BLOCK_VALUES // len(design.gaps), 32, BLOCK_UNITS)
     n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
     # Each block takes targets from all over the table, since neighbours are often co-regulated.
     shares: list[Ints] = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]
-    plans = effort.rounds()
 
-    def start(at_once: bool, shares: list[Ints]) -> tuple[list[Block], Shared]:
-        population = Population.guess(n_regulators, len(design.loads), at_once)
-        shared = Shared(responses, values, population, candidates, pool_size)
-        seeds = rng.integers(2**63, size=len(shares)).tolist()
+    def run_chains(
+        shares: list[Ints], same_sample: bool, plans: list[Round], cost: int = 0
+    ) -> tuple[list[Block], Priors]:
+        priors = Priors.initial(settings, len(regulators), len(design.loads), same_sample)
+        shared = Shared(library, values, candidates, priors)
         blocks = [
-            start_block(design, targets[share], effort.n_chains, shared, seed)
-            for share, seed in zip(shares, seeds, strict=True)
+            start_block(design, targets[share], effort.n_chains, shared, int(rng.integers(2**63)))
+            for share in shares
         ]
-        return blocks, shared
-
-    def advance(blocks: list[Block], shared: Shared, plans: list[Round], cost: int = 1) -> Shared:
         for plan in plans:
-            run(run_round, blocks, (shared, plan), cost * plan.n_sweeps)
-            shared = _informed(shared, blocks)
-        return shared
+            run(run_round, blocks, (shared._replace(priors=priors), plan), cost * plan.n_sweeps)
+            priors = updated_priors(priors, (block.statistics for block in blocks))
+        return blocks, priors
 
-    def trial(at_once: bool) -> float:
-        return advance(*start(at_once, shares[:TRIAL_BLOCKS]), TRIAL, cost=0).population.merit
+    with workers.session(effort.n_sweeps * n_blocks) as run:
+        if same_sample is None and settings.same_sample:
+            some = shares[:N_TRIAL_BLOCKS]
+            probe = run_chains(some, False, [Round(n_sweeps=1, scan=True)])[1]
+            same_sample = residual_covariation(probe) > SAME_SAMPLE_COVARIATION
+            if same_sample:
+                fits = [_penalised_fit(run_chains(some, x, TRIAL)[1]) for x in (False, True)]
+                same_sample = fits[1] > fits[0]
+        same_sample = bool(same_sample)
+        blocks, _ = run_chains(shares, same_sample, effort.rounds(), cost=1)
 
-    with workers.session(sum(plan.n_sweeps for plan in plans) * n_blocks) as run:
-        first: list[Block] = []
-        if at_once is None:
-            probe, shared = start(False, shares[:TRIAL_BLOCKS])
-            misfit = advance(probe, shared, plans[:1]).population.misfit
-            at_once = misfit > AT_ONCE_MISFIT and trial(True) > trial(False)
-            first = [] if at_once else probe
-        rest, shared = start(at_once, shares[len(first) :])
-        run(run_round, rest, (shared, plans[0]))
-        blocks = first + rest
-        advance(blocks, _informed(shared, blocks), plans[1:])
-    estimates = np.empty((3, n_regulators, len(targets)), np.float32)
+    estimates = np.empty((3, len(regulators), len(targets)), np.float32)
     disagreement = np.empty(len(targets))
     for share, block in zip(shares, blocks, strict=True):
-        estimates[:, :, share], disagreement[share] = _count_votes(block)
-    order, by_block = np.argsort(np.concatenate(shares)), zip(*map(_draws, blocks), strict=True)
-    draws = State._make(np.concatenate(parts, axis=-1)[..., order] for parts in by_block)
-    return Sample(EdgeEstimates(*estimates), disagreement, draws, responses, at_once)
+        estimates[:, :, share] = block.sums.estimates(settings.blend_estimates)
+        disagreement[share] = block.sums.disagreement()
+    draws = _gather_draws(blocks, np.argsort(np.concatenate(shares)))
+    return Sample(EdgeEstimates(*estimates), disagreement, draws, library, same_sample)
 
 
-def _informed(shared: Shared, blocks: list[Block]) -> Shared:
-    census = [block.census for block in blocks if block.census]
-    return shared._replace(population=shared.population.given(census))
+def _penalised_fit(priors: Priors) -> float:
+    """Return the log likelihood, less the price of having had a choice of delays."""
+    n_choices = N_DELAYS - 1 if priors.settings.delay_penalty and not priors.same_sample else 1
+    return priors.statistics.log_likelihood - priors.statistics.delays.sum() * np.log(n_choices)
 
 
-def _count_votes(block: Block) -> tuple[Floats, Floats]:
-    """Return the three (regulator, target) estimates, and each target's disagreement."""
-    chains, (offered, *totals) = block.held / block.weight, block.sums
-    held = chains.mean(axis=0).clip(0, 1)
-    # The two estimates err in opposite directions, so this blend is steadier than either.
-    probability = (held * held + (1 - held) * offered / block.weight).clip(0, 1)
-    estimates = np.array([probability, *(total / (offered + 1e-37) for total in totals)])
-    halves = [half.mean(axis=0) for half in np.array_split(chains, min(len(chains), 2))]
-    return estimates.mT, np.ptp(halves, axis=0).max(axis=1).clip(0, 1)
+def _gather_draws(blocks: list[Block], order: Ints) -> GeneParameters:
+    """Join the blocks' stored states, draw by draw, with the targets in their own order."""
 
+    def gather(field: int) -> np.ndarray:
+        by_block = []
+        for block in blocks:
+            units = np.concatenate([draw[field] for draw in block.draws])
+            by_block.append(np.stack(np.split(units, len(units) // len(block.targets))))
+        return np.concatenate(np.concatenate(by_block, axis=1)[:, order])
 
-def _draws(block: Block) -> State:
-    n_targets = len(block.targets)
-    parts = (np.concatenate(part, axis=-1) for part in zip(*block.draws, strict=True))
-    return State._make(
-        part.reshape(*part.shape[:-1], part.shape[-1] // n_targets, n_targets) for part in parts
-    )
+    return GeneParameters._make(map(gather, range(len(GeneParameters._fields))))

@@ -1,47 +1,73 @@
-"""What a block of targets reports to the priors that all genes share."""
+"""What blocks of targets report to the priors that all genes share."""
+
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.model.gene import Regression, State
-from skgenenet.network.model.kalman import UNHEARD
-from skgenenet.network.model.priors import EFFECT_VARIANCES, Census
-from skgenenet.network.model.terms import N_CURVES, N_DELAYS, Responses
+from skgenenet.network.data.design import Design
+from skgenenet.network.model.gene import GeneParameters
+from skgenenet.network.model.priors import Priors, SufficientStatistics
+from skgenenet.network.model.terms import EMPTY, N_CURVES, N_DELAYS, TermLibrary
 
 # A chi-squared variable, capped at this quantile, has this mean.
 CAP_QUANTILE, CAPPED_MEAN = 0.8, 0.678
 
 
-def take_census(
-    visited: list[State], recent: Floats, regression: Regression, responses: Responses
-) -> Census:
-    """Sum up a round's states, and the `recent` (target, regulator) edge probabilities."""
-    n_targets, n_regulators = recent.shape
-    states = State._make(np.concatenate(part, axis=-1) for part in zip(*visited, strict=True))
+def collect_statistics(
+    design: Design,
+    library: TermLibrary,
+    priors: Priors,
+    visited: list[GeneParameters],
+    drives: Floats,
+    recent: Floats,
+) -> SufficientStatistics:
+    """Sum up a round's states, the last one's `drives`, and the `recent` edge probabilities."""
+    (n_targets, n_regulators), last = recent.shape, visited[-1]
+    states = GeneParameters._make(map(np.concatenate, zip(*visited, strict=True)))
     share = n_targets / len(states.noise)
-    regulator, delay, kind = responses.parts(states.terms[states.terms != responses.none])
+    regulator, delay, curve = library.parts(states.terms[states.terms != EMPTY])
     delays, curves = np.zeros((n_regulators, N_DELAYS)), np.zeros((n_regulators, N_CURVES))
     np.add.at(delays, (regulator, delay), share)
-    np.add.at(curves, (regulator, kind), share)
-    levels = states.effect_levels[..., None] == np.arange(len(EFFECT_VARIANCES))
-    residuals, variances = regression.residuals(visited[-1])
-    heard = regression.design.relative_noise < UNHEARD / 2
-    residuals *= heard
-    cost = residuals**2 + np.log(variances * visited[-1].noise)
-    return Census(
-        n_targets,
-        recent.sum(axis=0, dtype=float),
-        delays,
-        curves,
-        share * states.kinetics.sum(axis=1, dtype=float),
-        share * (states.kinetics**2).sum(axis=1, dtype=float),
-        share * levels.sum(axis=(1, 2)),
-        n_targets * _misfit(residuals.T.reshape(-1, n_targets, len(residuals))),
-        -0.5 * share * len(visited) * cost[heard].sum(),
+    np.add.at(curves, (regulator, curve), share)
+    classes = states.effect_classes[..., None] == np.arange(len(priors.settings.effect_variances))
+    likelihood = priors.filter(design, last)
+    errors, _ = likelihood.innovations(drives)
+    residuals = (errors * np.sqrt(likelihood.gains.precision)).T.reshape(-1, n_targets, len(errors))
+    return SufficientStatistics(
+        n_targets=n_targets,
+        out_degree=recent.sum(axis=0, dtype=float),
+        delays=delays,
+        curves=curves,
+        kinetics=share * states.kinetics.sum(axis=0),
+        kinetics_squared=share * (states.kinetics**2).sum(axis=0),
+        effect_classes=share * classes.sum(axis=(0, 1)),
+        residual_covariation=n_targets * _covariation(residuals),
+        log_likelihood=share
+        * len(visited)
+        * likelihood.log_densities(errors, last.noise).sum(dtype=float),
     )
 
 
-def _misfit(residuals: Floats) -> float:
+def updated_priors(priors: Priors, parts: Iterable[SufficientStatistics]) -> Priors:
+    """Return the priors given the statistics of all blocks."""
+    total = SufficientStatistics._make(map(sum, zip(*parts, strict=True)))
+    return replace(priors, statistics=total)
+
+
+def residual_covariation(priors: Priors) -> float:
+    """Return how many times more the genes' residuals covary than chance explains."""
+    return max(priors.statistics.residual_covariation / max(priors.statistics.n_targets, 1), 1.0)
+
+
+def likelihood_power(priors: Priors) -> float:
+    """Return the tempering, which is stronger where genes share causes that the model lacks."""
+    settings = priors.settings
+    return max(settings.tempering / residual_covariation(priors), settings.min_tempering)
+
+
+def _covariation(residuals: Floats) -> float:
     """Compare the correlations of (chain, target, point) residuals with those due to chance."""
     _, n_targets, n_points = residuals.shape
     if n_targets < 2:

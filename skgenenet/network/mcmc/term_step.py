@@ -1,11 +1,7 @@
-"""Gibbs sampling of which terms drive each unit, with their sizes and the noise integrated out.
+"""The Gibbs step for the terms, with the coefficients and the noise integrated out.
 
-A unit has a few slots, each empty or holding a term. The prior weight of a set of terms is the
-product, over its regulators, of their prior odds, times `AGAIN` for each further term of a
-regulator, times each term's chance among its regulator's delays and curves.
-
-There are too many terms to score them all, so each sweep scores a random pool that includes the
-present ones. Dividing a member's weight by the chance of drawing it keeps the sampler exact.
+There are too many terms to score them all, so each step scores a random pool that includes the
+present ones. Dividing a member's weight by the probability of drawing it keeps the step exact.
 """
 
 from typing import NamedTuple
@@ -13,147 +9,204 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.network.data.design import Design
+from skgenenet.network.model.compilation import compiled, inner
+from skgenenet.network.model.gene import GeneParameters
+from skgenenet.network.model.priors import Priors
+from skgenenet.network.model.regression import (
+    COVARIANCE,
+    ROUNDING,
+    VARIANCE,
+    Regression,
+    log_evidence,
+    regress,
+)
+from skgenenet.network.model.terms import EMPTY
 
-AGAIN = 0.4
-# No sum of curves is exactly right. This share of a target's variance is counted as unexplained,
-# so that precise data do not recruit regulators to mend the curves' shapes.
-DISCREPANCY = 0.04
-# Products are formed in single precision, so differences smaller than this are rounding.
-PRECISION = 1e-5
+# A floor on log probabilities keeps the sign of a hopeless edge from vanishing.
+MIN_LOG_PROBABILITY = -50.0
 
 
 class Pool(NamedTuple):
-    """The (unit, member) candidates of one sweep.
+    """The (unit, member) candidates of one step. Member k is the term in slot k, if there is one.
 
     Attributes
     ----------
-    columns : ndarray of shape (n_units, n_points, n_fixed + n_members + 1)
-        Whitened: the target, the regressors that are always in, the members, and zeros for "none".
-    regulator : ndarray of shape (n_units, n_members)
-        Each member's regulator.
-    log_odds : ndarray of shape (n_units, n_members)
-        That regulator's prior log odds.
-    log_chance : ndarray of shape (n_units, n_members)
-        The log probability with which it is drawn into each place of the pool.
+    terms, regulator : ndarray
+    log_odds : ndarray
+        The prior log odds of the member's regulator.
+    log_proposal : ndarray
+        The log probability with which that regulator is drawn into each place of the pool. Delays
+        and curves are drawn from their prior, so their probabilities cancel.
     """
 
-    columns: Floats
+    terms: Ints
     regulator: Ints
     log_odds: Floats
-    log_chance: Floats
+    log_proposal: Floats
 
 
-class Votes(NamedTuple):
-    """Sums over a sweep for each (unit, member), to be added up by regulator.
+class Inclusion(NamedTuple):
+    """Rao-Blackwellised estimates for each (unit, member), to be added up by regulator.
 
     Attributes
     ----------
-    held, offered : ndarray
-        Two unbiased estimates of an edge's probability. The first is steadier for likely edges,
-        the second for unlikely ones.
-    size : ndarray
-        The term's expected coefficient, 0 when it is absent.
+    mean, total : ndarray
+        Two unbiased estimates of an edge's probability. `mean` averages, over the slots, the
+        probability that the edge exists once the slot is redrawn; it is steadier for likely edges.
+        `total` adds up the probability that each slot holds it, and is steadier for unlikely ones.
+    coefficient : ndarray
+        The term's expected coefficient, which is 0 when it is absent.
     """
 
-    held: Floats
-    offered: Floats
-    size: Floats
+    mean: Floats
+    total: Floats
+    coefficient: Floats
 
 
-def resample_slots(
+def resample_terms(
+    design: Design,
+    values: Floats,
+    parameters: GeneParameters,
     pool: Pool,
-    slots: Ints,
-    ridge: Floats,
-    n_seen: Floats,
-    temper: float,
+    priors: Priors,
+    power: float,
     rng: np.random.Generator,
-) -> tuple[Ints, Votes]:
-    """Redraw each slot in turn, given the others.
+) -> tuple[GeneParameters, Regression, Inclusion]:
+    """Redraw each slot in turn, given the others, with the likelihood raised to `power`.
 
-    Parameters
-    ----------
-    pool : Pool
-    slots : ndarray of shape (n_units, n_slots)
-        The member in each slot; `n_members` where it is empty.
-    ridge : ndarray of shape (n_units,)
-        The noise variance over the prior variance of a coefficient.
-    n_seen : ndarray of shape (n_units,)
-        The number of points with a measurement.
-    temper : float
-        The power to which the likelihood is raised.
-    rng : Generator
-
-    Returns
-    -------
-    slots : ndarray of shape (n_units, n_slots)
-    votes : Votes
+    The regression on the new terms comes back too, to spare the next step the work.
     """
-    (n_units, n_members), n_slots = pool.regulator.shape, slots.shape[1]
-    gram, unit = pool.columns.mT @ pool.columns, np.arange(n_units)
-    n_fixed, slots = gram.shape[1] - n_members - 1, slots.T.copy()
-    gram[:, 0, 0] += DISCREPANCY * n_seen
-    regulator = np.hstack([pool.regulator, np.full((n_units, 1), -1)])
-    first_term, further_term = pool.log_odds - pool.log_chance, np.log(AGAIN) - pool.log_chance
-    held, offered, size = np.zeros((3, n_units, n_members + 1))
-    fit = _Fit(gram, ridge, n_fixed + n_slots)
-    for column in range(1, n_fixed):
-        fit.add(np.full(n_units, column))
-    for slot in range(n_slots):
-        # The slots already redrawn stay in the fit; those still to come are put in for now.
-        settled = fit.size
-        for later in slots[slot + 1 :]:
-            fit.add(n_fixed + later)
-        score, coefficient = (part[:, n_fixed:] for part in fit.newcomers(temper, n_seen))
-        others = np.delete(slots, slot, axis=0)
-        n_others = (others < n_members).sum(axis=0)
-        n_same = (regulator == regulator[unit, others][:, :, None]).sum(axis=0, dtype=np.int8)
-        empty = score[:, -1] + np.log((n_slots - n_others) * (n_members - n_others))
-        score[:, :-1] += np.where(n_same[:, :-1], further_term, first_term)
-        score[unit, others] = -np.inf
-        score[:, -1] = empty
-        # The floor keeps the sign of a hopeless edge from vanishing.
-        chance = np.exp(np.maximum(score - score.max(axis=1, keepdims=True), -50.0))
-        cumulative = chance.cumsum(axis=1)
-        total = cumulative[:, -1:]
-        slots[slot] = (cumulative < total * rng.random((n_units, 1))).sum(axis=1)
-        chance /= total
-        size += chance * coefficient
-        offered += chance / (1 + n_same)
-        held += chance * (n_same == 0)
-        held[unit, others] += 1 / n_same[unit, others]
-        fit.size = settled
-        fit.add(n_fixed + slots[slot])
-    return slots.T, Votes(held[:, :-1] / n_slots, offered[:, :-1], size[:, :-1])
+    settings, n_slots = priors.settings, parameters.terms.shape[1]
+    slots = np.where(parameters.terms == EMPTY, EMPTY, np.arange(n_slots))
+    inclusion = Inclusion(*np.zeros((3, *pool.terms.shape), np.float32))
+    regression = priors.filter(design, parameters).regression(values, pool.terms)
+    ridges = priors.ridges(parameters, pool.terms.shape[1])
+    ridges[:, 0] += settings.discrepancy * regression.n_seen
+    _resample_units(
+        regression.gram,
+        ridges,
+        regression.n_seen,
+        power,
+        pool.regulator,
+        np.stack(
+            [pool.log_odds - pool.log_proposal, np.log(settings.repeat_odds) - pool.log_proposal]
+        ),
+        rng.random(slots.shape),
+        slots,
+        inclusion,
+    )
+    terms = np.where(slots == EMPTY, EMPTY, np.take_along_axis(pool.terms, slots, axis=1))
+    first = 1 + len(design.fixed)
+    columns = np.c_[np.tile(np.arange(first), (len(slots), 1)), slots + first * (slots != EMPTY)]
+    return parameters._replace(terms=terms), regression.of_columns(columns), inclusion
 
 
-class _Fit:
-    """Ridge regressions of column 0, as rows of Cholesky factors that grow a regressor at a time.
+@compiled
+def _resample_units(
+    gram: Floats,
+    ridges: Floats,
+    n_seen: Ints,
+    power: float,
+    regulator: Ints,
+    log_weights: Floats,
+    uniforms: Floats,
+    slots: Ints,
+    inclusion: Inclusion,
+) -> None:
+    """Update `slots`, which hold members of the pool, and add to `inclusion`.
 
-    Each step serves all units at once: on matrices this small, LAPACK's calls cost more than the
-    arithmetic.
+    `log_weights` holds each member's weight as its regulator's first term, and as a further one.
     """
+    n_columns, n_members, n_slots = gram.shape[1], regulator.shape[1], slots.shape[1]
+    first = n_columns - n_members
+    included, n_same = np.empty(first + n_slots, np.int64), np.empty(n_members, np.int64)
+    factor, left = np.empty((first + n_slots, n_columns)), np.empty((2, n_columns))
+    probability = np.empty(n_members)
+    for u in range(len(slots)):
+        for slot in range(n_slots):
+            # One empty slot after another has the same conditional distribution.
+            if slot == 0 or slots[u, slot] != EMPTY or slots[u, slot - 1] != EMPTY:
+                slots[u, slot] = EMPTY
+                n_included = _list_included(slots[u], first, regulator[u], included, n_same)
+                regress(gram[u], ridges[u], included, n_included, factor, left)
+                for m in range(n_members):
+                    gain = _log_bayes_factor(left, first + m, ridges[u, first + m], n_seen[u])
+                    probability[m] = power * gain + log_weights[min(n_same[m], 1), u, m]
+                for k in range(first - 1, n_included):
+                    probability[included[k] - first] = -np.inf
+                # The prior weight of a set is shared among its arrangements in slots and pool.
+                n_others = n_included - (first - 1)
+                _normalise(probability, np.log((n_slots - n_others) * (n_members - n_others)))
+            _add_inclusion(inclusion, u, slots[u], probability, n_same, left, first)
+            slots[u, slot] = _choose(probability, uniforms[u, slot])
 
-    def __init__(self, gram: Floats, ridge: Floats, capacity: int) -> None:
-        self.gram, self.unit, self.size = gram, np.arange(len(gram)), 0
-        self.rows = np.empty((capacity, *gram.shape[:2]))
-        squares = np.diagonal(gram, axis1=1, axis2=2).astype(float)
-        self.least = PRECISION * squares + ridge[:, None]
-        self.squares = squares + self.least
 
-    def add(self, column: Ints) -> None:
-        rows, at = self.rows[: self.size], (self.unit, column)
-        overlap = rows[:, self.unit, column]
-        novelty = np.maximum(self.squares[at] - (overlap * overlap).sum(axis=0), self.least[at])
-        row = self.gram[at] - np.einsum("ku,kum->um", overlap, rows)
-        np.divide(row, np.sqrt(novelty)[:, None], out=self.rows[self.size])
-        self.size += 1
+@inner
+def _list_included(slots: Ints, first: int, regulator: Ints, included: Ints, n_same: Ints) -> int:
+    """List the columns in the drive, and count its terms of each member's regulator."""
+    n_included = first - 1
+    for k in range(n_included):
+        included[k] = 1 + k
+    for m in range(len(n_same)):
+        n_same[m] = 0
+    for member in slots:
+        if member != EMPTY:
+            included[n_included] = first + member
+            n_included += 1
+            for m in range(len(n_same)):
+                n_same[m] += regulator[m] == regulator[member]
+    return n_included
 
-    def newcomers(self, temper: float, n_seen: Floats) -> tuple[Floats, Floats]:
-        """Return each column's log evidence, up to a constant, and coefficient on joining."""
-        rows = self.rows[: self.size]
-        novelty = np.maximum(self.squares - np.einsum("kum,kum->um", rows, rows), self.least)
-        overlap = self.gram[:, 0] - np.einsum("ku,kum->um", rows[:, :, 0], rows)
-        unexplained = np.maximum(overlap[:, :1], PRECISION * self.gram[:, :1, 0] + 1e-12)
-        coefficient = overlap / novelty
-        left = np.maximum(1 - coefficient * overlap / unexplained, 10 * PRECISION)
-        return -0.5 * temper * (np.log(novelty) + n_seen[:, None] * np.log(left)), coefficient
+
+@inner
+def _log_bayes_factor(left: Floats, column: int, ridge: float, n_seen: int) -> float:
+    """Return the log evidence for the drive with this column, less that without it."""
+    variance, covariance = left[VARIANCE, column], left[COVARIANCE, column]
+    unexplained = max(1 - covariance * covariance / (variance * left[VARIANCE, 0]), 10 * ROUNDING)
+    return log_evidence(np.log(variance / ridge), unexplained, n_seen)
+
+
+@inner
+def _normalise(weights: Floats, log_empty: float) -> None:
+    """Turn the members' log weights into probabilities; the rest is that of an empty slot."""
+    largest = log_empty
+    for m in range(len(weights)):
+        largest = max(largest, weights[m])
+    total = np.exp(log_empty - largest)
+    for m in range(len(weights)):
+        weights[m] = np.exp(max(weights[m] - largest, MIN_LOG_PROBABILITY))
+        total += weights[m]
+    for m in range(len(weights)):
+        weights[m] /= total
+
+
+@inner
+def _choose(probability: Floats, uniform: float) -> int:
+    for m in range(len(probability)):
+        uniform -= probability[m]
+        if uniform < 0:
+            return m
+    return EMPTY
+
+
+@inner
+def _add_inclusion(
+    inclusion: Inclusion,
+    unit: int,
+    slots: Ints,
+    probability: Floats,
+    n_same: Ints,
+    left: Floats,
+    first: int,
+) -> None:
+    mean, total, coefficient = inclusion
+    for m in range(len(probability)):
+        coefficient[unit, m] += (
+            probability[m] * left[COVARIANCE, first + m] / left[VARIANCE, first + m]
+        )
+        total[unit, m] += probability[m] / (1 + n_same[m])
+        mean[unit, m] += probability[m] * (n_same[m] == 0) / len(slots)
+    for member in slots:
+        if member != EMPTY:
+            mean[unit, member] += 1 / (n_same[member] * len(slots))

@@ -1,162 +1,166 @@
-"""A block of units' regression on their terms, and the sampling of all but the terms."""
+"""One gene's parameters, its drive and its likelihood: for sampling and prediction alike."""
 
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.network.data.design import Design
-from skgenenet.network.mcmc.term_step import PRECISION
-from skgenenet.network.model.kalman import UNHEARD, Steps, discretise, whiten
-from skgenenet.network.model.priors import EFFECT_VARIANCES
+from skgenenet.network.model.compilation import compiled
+from skgenenet.network.model.kalman import (
+    ONE,
+    Gains,
+    Steps,
+    discretise,
+    filter_covariance,
+    filter_mean,
+)
+from skgenenet.network.model.regression import Regression
+from skgenenet.network.model.terms import EMPTY
 
-# The prior variance of a term's coefficient; the target's variance is 1. Relative to that, the
-# standard deviations of the basal level and of an input's typical effect in all series.
-TERM_VARIANCE, BASAL_SCALE, INPUT_SCALE = 0.15, 6.0, 0.5
-MIN_RIDGE = 1e-3
-KINETICS_JUMP = np.array([[0.4], [0.9], [1.2]])
-KINETICS_LIMIT = 10.0
-# How many of a gene's own series it takes to outweigh the other genes' effect levels.
-EFFECT_LOYALTY = 3.0
 
+class GeneParameters(NamedTuple):
+    """The parameters of many units; unit k is gene k % n_genes.
 
-class State(NamedTuple):
-    """Where each unit's chain stands; the units are on the last axis."""
+    Attributes
+    ----------
+    terms : ndarray of shape (n_units, n_slots)
+        `EMPTY` where a slot holds none.
+    coefficients : ndarray of shape (n_units, n_fixed + n_slots)
+        Of the fixed regressors, then of the terms.
+    kinetics : ndarray of shape (n_units, 3)
+    effect_classes : ndarray of shape (n_units, n_series, n_effects)
+        Which of the prior's variances each effect has.
+    noise : ndarray of shape (n_units,)
+        The total noise variance.
+    """
 
-    terms: Ints  # (slot, unit)
-    kinetics: Floats  # (3, unit)
-    effect_levels: Ints  # (effect, series, unit)
-    noise: Floats  # (unit,)
-    coefficients: Floats  # (basal level + input + slot, unit)
+    terms: Ints
+    coefficients: Floats
+    kinetics: Floats
+    effect_classes: Ints
+    noise: Floats
 
     @property
-    def ridge(self) -> Floats:
-        """The noise variance over a coefficient's prior variance."""
-        return np.maximum(self.noise / TERM_VARIANCE, MIN_RIDGE).astype(np.float32)
-
-    @property
-    def fixed_scales(self) -> Floats:
-        """The prior scales of the basal level and of the inputs' effects.
-
-        An effect widens its own prior, as under a Cauchy prior: most are small, but a few are not.
-        """
-        effects = self.coefficients[1 : -len(self.terms)]
-        scales = np.sqrt((INPUT_SCALE**2 + effects**2 / TERM_VARIANCE) / 2)
-        return np.vstack([np.full_like(self.coefficients[:1], BASAL_SCALE), scales])
-
-    def repeated(self, times: int) -> "State":
-        """Return so many copies of the units, side by side."""
-        return State._make(np.tile(part, times) for part in self)
+    def fixed_coefficients(self) -> Floats:
+        """The basal level, and the effect of each input."""
+        return self.coefficients[:, : -self.terms.shape[1]]
 
 
-def fixed_regressors(inputs: Floats) -> Floats:
-    """Return the (point, regressor) drives that every gene has, for (input, point) inputs."""
-    return np.c_[np.ones(inputs.shape[1], inputs.dtype), inputs.T]
+class Drive(NamedTuple):
+    """The linear map from the values of regressors to each unit's drive."""
+
+    fixed_coefficients: Floats
+    term_coefficients: sparse.csr_array
+
+    @classmethod
+    def of(cls, parameters: GeneParameters, rows: Ints, n_rows: int) -> "Drive":
+        """Build the map for a table of values in which the filled slots' terms have `rows`."""
+        filled = parameters.terms != EMPTY
+        sizes = parameters.coefficients[:, -filled.shape[1] :][filled]
+        bounds = np.r_[0, filled.sum(axis=1).cumsum()]
+        matrix = sparse.csr_array((sizes, rows, bounds), shape=(len(filled), n_rows))
+        return cls(parameters.fixed_coefficients, matrix)
+
+    def __call__(self, fixed: Floats, values: Floats) -> Floats:
+        """Return the (point, unit) drives for (regressor, point) and (term, point) values."""
+        return (self.term_coefficients @ values + self.fixed_coefficients @ fixed).T
 
 
 @dataclass(frozen=True)
-class Regression:
-    """The data of a block of units.
+class GeneFilter:
+    """The likelihood of units whose kinetics are given, as a function of their drive.
 
     Attributes
     ----------
     design : Design
-        With a column of levels per unit.
-    values : ndarray of shape (n_points, n_terms + 1)
-        Every term at every point.
+        With a column per unit.
+    steps : Steps
+    gains : Gains
     """
 
     design: Design
-    values: Floats
+    steps: Steps
+    gains: Gains
+
+    @classmethod
+    def of(cls, design: Design, kinetics: Floats, effect_variances: Floats) -> "GeneFilter":
+        """Run the part of the Kalman filter that needs no drive."""
+        steps = discretise(kinetics, design.gaps)
+        gains = filter_covariance(steps, design.weights, design.loads, effect_variances)
+        return cls(design, steps, gains)
 
     @cached_property
-    def n_seen(self) -> Floats:
-        """Each unit's number of points with a measurement."""
-        return (self.design.relative_noise < UNHEARD / 2).sum(axis=0, dtype=np.float32)
+    def log_variances(self) -> Floats:
+        """The (point, unit) log variances of the innovations, over the noise; 0 if missing."""
+        return -np.log(self.gains.precision + (self.design.weights == 0))
 
-    def whitened(self, state: State, terms: Ints) -> tuple[Floats, Floats]:
-        """Return the whitened target, fixed regressors and (term, unit) terms, and the variances.
+    def innovations(self, drives: Floats) -> tuple[Floats, Floats]:
+        """Return each level less its prediction, and the (state, unit) mean at the last point."""
+        f, state = self.steps.decay_factor, np.empty_like(self.gains.gain[0])
+        errors = self._changes()
+        errors -= (1 - f) * drives
+        filter_mean(errors, f, self.design.loads, self.gains.gain, state)
+        state[0] = self.design.levels[-1] - state[0]
+        return errors, state
 
-        The columns have shape (n_units, n_points, n_columns).
-        """
-        fixed = fixed_regressors(self.design.inputs)
-        n_fixed = 1 + fixed.shape[1]
-        changes = self.values.take(np.pad(terms, ((n_fixed, 0), (0, 0))), axis=1, mode="wrap")
-        changes[:, 1:n_fixed] = fixed[:, :, None] * state.fixed_scales
-        steps, target = self._steps(state)
-        changes *= (1 - steps.kept)[:, None]
-        changes[:, 0] = target
-        variances = self._whiten(changes, steps, state)
-        return np.ascontiguousarray(changes.transpose(2, 0, 1)), variances
+    def log_densities(self, errors: Floats, noise: Floats) -> Floats:
+        """Return the log density of each innovation, up to a constant; 0 if it is missing."""
+        noise = noise.astype(np.float32)
+        squares = errors * errors * self.gains.precision / noise
+        return -0.5 * (squares + self.log_variances + np.log(noise) * (self.design.weights > 0))
 
-    def resample_kinetics(
-        self, state: State, mean: Floats, std: Floats, rng: np.random.Generator
-    ) -> State:
-        """Take a Metropolis step in the kinetics, then draw the noise and the coefficients."""
-        n_units = len(state.noise)
-        jump = KINETICS_JUMP * rng.normal(size=(3, n_units)) * rng.uniform(0.4, 1.6, n_units)
-        kinetics = np.c_[state.kinetics, (state.kinetics + jump).astype(np.float32)]
-        both = state.repeated(2)._replace(kinetics=kinetics)
-        columns, variances = self.whitened(both, both.terms)
-        # With the target last, the factor's last row holds the fit and the residual's length.
-        gram = np.roll(columns.mT @ columns, (-1, -1), axis=(1, 2)).astype(float)
-        diagonal = np.einsum("ukk->uk", gram)
-        diagonal += PRECISION * (diagonal + 1e-4)
-        diagonal[:, :-1] += both.ridge[:, None]
-        factor = np.linalg.cholesky(gram)
-        logs, n_seen = np.log(np.diagonal(factor, axis1=1, axis2=2)), self.n_seen
-        fit = -logs[:, :-1].sum(axis=1) - np.tile(n_seen, 2) * logs[:, -1]
-        fit -= 0.5 * (
-            np.log(variances).sum(axis=0) + (((kinetics.T - mean) / std) ** 2).sum(axis=1)
-        )
-        fit[np.abs(kinetics).max(axis=0) > KINETICS_LIMIT] = -np.inf
-        moves = rng.exponential(size=n_units) > fit[:n_units] - fit[n_units:]
-        kept = np.arange(n_units) + n_units * moves
-        factor = factor[kept]
-        noise = factor[:, -1, -1] ** 2 / n_seen
-        drawn = rng.normal(factor[:, -1, :-1], np.sqrt(noise)[:, None])
-        coefficients = np.linalg.solve(factor[:, :-1, :-1].mT, drawn[:, :, None])[:, :, 0].T
-        coefficients[: -len(state.terms)] *= state.fixed_scales
-        return state._replace(
-            kinetics=kinetics[:, kept], noise=noise, coefficients=coefficients.astype(np.float32)
-        )
+    def regression(self, values: Floats, terms: Ints) -> Regression:
+        """Return the regression on (unit, member) `terms`: rows of `values` or `EMPTY`."""
+        design, changes = self.design, self._changes()
+        n_columns = 1 + len(design.fixed) + terms.shape[1]
+        columns = np.empty((len(terms), n_columns, len(changes)), np.float32)
+        filtered = self.steps.decay_factor, design.loads, self.gains.gain
+        scale, state = np.sqrt(self.gains.precision), np.empty_like(self.gains.gain[0])
+        _whiten_columns(changes, design.fixed, values, terms, filtered, scale, state, columns)
+        return Regression(columns @ columns.mT, self.log_variances.sum(axis=0), design.n_seen)
 
-    def resample_effects(
-        self, state: State, effect: int, weights: Floats, rng: np.random.Generator
-    ) -> State:
-        """Draw, for each series, whether one input acts there not at all, weakly or strongly."""
-        levels = np.arange(len(EFFECT_VARIANCES))
-        trial = state.repeated(len(levels))
-        trial.effect_levels[effect] = levels.repeat(len(state.noise))
-        surprises, variances = self.residuals(trial)
-        cost = self.design.timeline.sum_by_series(surprises**2 + np.log(variances))
-        own = state.effect_levels[effect][:, None] == levels[:, None]
-        score = np.log(own.sum(axis=0) - own + EFFECT_LOYALTY * weights[:, None])
-        score += rng.gumbel(size=own.shape) - 0.5 * cost.reshape(own.shape)
-        effect_levels = state.effect_levels.copy()
-        effect_levels[effect] = score.argmax(axis=1)
-        return state._replace(effect_levels=effect_levels)
+    def _changes(self) -> Floats:
+        changes = self.design.levels.copy()
+        changes[1:] -= self.steps.decay_factor[1:] * self.design.levels[:-1]
+        return changes
 
-    def residuals(self, state: State) -> tuple[Floats, Floats]:
-        """Return the (point, unit) surprises in standard deviations, and their variances."""
-        fixed, n_slots = fixed_regressors(self.design.inputs), len(state.terms)
-        drive = fixed @ state.coefficients[:-n_slots]
-        terms = self.values.take(state.terms, axis=1)
-        drive += np.einsum("psu,su->pu", terms, state.coefficients[-n_slots:])
-        steps, changes = self._steps(state)
-        changes -= (1 - steps.kept) * drive
-        variances = self._whiten(changes[:, None], steps, state)
-        return changes / np.sqrt(state.noise, dtype=np.float32), variances
 
-    def _steps(self, state: State) -> tuple[Steps, Floats]:
-        """Return the model's coefficients and the target's changes; the units may be repeated."""
-        timeline, copies = self.design.timeline, len(state.noise) // self.design.levels.shape[1]
-        levels = np.tile(self.design.levels, copies)
-        noise = np.tile(self.design.relative_noise, copies)
-        steps = discretise(state.kinetics, timeline.gaps, self.design.loads, noise)
-        return steps, levels - steps.kept * levels[timeline.previous]
-
-    def _whiten(self, changes: Floats, steps: Steps, state: State) -> Floats:
-        return whiten(changes, steps, EFFECT_VARIANCES[state.effect_levels], self.design.timeline)
+@compiled
+def _whiten_columns(
+    changes: Floats,
+    fixed: Floats,
+    values: Floats,
+    terms: Ints,
+    filtered: tuple[Floats, Floats, Floats],
+    scale: Floats,
+    state: Floats,
+    columns: Floats,
+) -> None:
+    """Fill the (unit, column, point) `columns`. `changes` starts as the gene's, and is reused."""
+    (f, loads, gain), (n_points, n_units) = filtered, changes.shape
+    for c in range(columns.shape[1]):
+        if 0 < c <= len(fixed):
+            for t in range(n_points):
+                value = fixed[c - 1, t]
+                for u in range(n_units):
+                    changes[t, u] = (ONE - f[t, u]) * value
+        elif c:
+            for u in range(n_units):
+                term = terms[u, c - 1 - len(fixed)]
+                row, present = values[term], np.float32(term != EMPTY)
+                for t in range(n_points):
+                    changes[t, u] = present * row[t]
+            for t in range(n_points):
+                for u in range(n_units):
+                    changes[t, u] *= ONE - f[t, u]
+        filter_mean(changes, f, loads, gain, state)
+        for t in range(n_points):
+            for u in range(n_units):
+                changes[t, u] *= scale[t, u]
+        for u in range(n_units):
+            for t in range(n_points):
+                columns[u, c, t] = changes[t, u]

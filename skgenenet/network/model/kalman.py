@@ -1,11 +1,12 @@
-"""The Kalman filter of a gene that relaxes towards its drive, for many genes at once.
+"""The Kalman filter of a gene, run for many units at once; arrays end in the axis of units.
 
-Arrays end in an axis of *units*: genes, each in one or more chains or posterior draws.
-Between two points a unit's true level moves as
+The state is z = (x, effect_1, ..., effect_E): the true level, and the constant effects of the
+present series. With the decay factor f of a step,
 
-    x = kept * x + (1 - kept) * (drive + sum of load[j] * effect[j]) + process noise,
+    x' = f x + (1 - f) (drive + load . effects) + N(0, q),    y = x + N(0, r / weight).
 
-where each effect is an unknown constant of the series, and it is measured with further noise.
+All variances are relative to the gene's total noise. The covariances do not depend on the data, so
+`filter_covariance` runs once, and `filter_mean` then serves any number of columns.
 """
 
 from typing import NamedTuple
@@ -13,116 +14,149 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.timeline import Timeline
+from skgenenet.network.model.compilation import compiled, inner
 
-# The least share of the noise that is in the measuring.
-MIN_MEASUREMENT = 1e-3
-# The relative noise of a missing value: so large that the value put in its place is not heard.
-UNHEARD = 1e10
+# The kinetics: the logs of the decay rate, of the ratio of process to measurement noise, and of the
+# variance by which a series starts away from its drive.
 DECAY, PROCESS, START = range(3)
+MIN_MEASUREMENT_SHARE = 1e-3
+ONE = np.float32(1)
 
 
 class Steps(NamedTuple):
-    """The (point, unit) coefficients of the model, with variances relative to the unit's noise."""
+    """The (point, unit) f and q of the step to each point, and each unit's r."""
 
-    kept: Floats
+    decay_factor: Floats
     process: Floats
     measurement: Floats
-    loads: Floats  # (effect, point, unit), already times 1 - kept
 
 
-def discretise(kinetics: Floats, gaps: Floats, loads: Floats, relative_noise: Floats) -> Steps:
-    """Integrate the model over each gap.
+class Gains(NamedTuple):
+    """What the filter knows before it sees any level.
 
-    Parameters
+    Attributes
     ----------
-    kinetics : ndarray of shape (3, n_units)
-        The log decay rate, the log ratio of process to measurement noise, and the log variance
-        by which a series starts away from its drive.
-    gaps : ndarray of shape (n_points,)
-        The time since the point before; 0 where a series starts.
-    loads : ndarray of shape (n_effects, n_points)
-        How strongly each effect acts during that time.
-    relative_noise : ndarray of shape (n_points, n_units)
-        One over the number of replicates.
+    variance : ndarray of shape (n_points, n_units)
+        Of x, given the earlier points.
+    precision : ndarray of shape (n_points, n_units)
+        One over the innovation's variance; 0 where y is missing.
+    gain : ndarray of shape (n_points, 1 + n_effects, n_units)
+        How far an innovation moves the mean of z.
+    covariance : ndarray of shape (1 + n_effects, 1 + n_effects, n_units)
+        Of z at the last point, given all points.
     """
-    decay, ratio, start = np.exp(kinetics)
-    first, share = gaps == 0, ratio / (1 + ratio)
-    kept = np.exp(-gaps.astype(decay.dtype)[:, None] * decay)
-    kept[first] = 0
-    process = share * (1 - kept * kept)
+
+    variance: Floats
+    precision: Floats
+    gain: Floats
+    covariance: Floats
+
+
+def discretise(kinetics: Floats, gaps: Floats) -> Steps:
+    """Solve the model's equation exactly over each gap; a gap of 0 starts a series, with f = 0."""
+    decay, ratio, start = np.exp(kinetics.T, dtype=np.float32, order="C")
+    (distinct, which), share = np.unique(gaps, return_inverse=True), ratio / (1 + ratio)
+    first = distinct == 0
+    # The floor keeps f above 0, which marks a start.
+    decay_factor = np.exp(np.maximum(-distinct.astype(np.float32)[:, None] * decay, -30))
+    decay_factor[first] = 0
+    process = share * (1 - decay_factor * decay_factor)
     process[first] += start
-    measurement = (1 + MIN_MEASUREMENT - share) * relative_noise
-    return Steps(kept, process, measurement, loads[:, :, None] * (1 - kept))
+    return Steps(decay_factor[which], process[which], 1 / (1 + ratio) + MIN_MEASUREMENT_SHARE)
 
 
-class Filter:
-    """Turns *changes*, y - kept * (y before) - (1 - kept) * drive, into independent surprises.
+def filter_covariance(
+    steps: Steps, weights: Floats, loads: Floats, effect_variances: Floats
+) -> Gains:
+    """Run the covariance through all points; `effect_variances` is (unit, series, effect)."""
+    (n_points, n_units), n_states = weights.shape, 1 + len(loads)
+    gains = Gains(
+        np.empty((n_points, n_units), np.float32),
+        np.empty((n_points, n_units), np.float32),
+        np.empty((n_points, n_states, n_units), np.float32),
+        np.zeros((n_states, n_states, n_units), np.float32),
+    )
+    prior = np.ascontiguousarray(effect_variances.transpose(1, 2, 0), np.float32)
+    _filter_covariance(steps, weights, loads, prior, gains)
+    return gains
 
-    The filter is linear, so several columns of changes can share one pass.
 
-    Parameters
-    ----------
-    effect_variance : ndarray of shape (n_effects, n_series, n_units)
-        The prior variance of each series' effects.
-    n_columns : int
-        The number of columns.
+@compiled
+def _filter_covariance(
+    steps: Steps, weights: Floats, loads: Floats, effect_variances: Floats, gains: Gains
+) -> None:
+    (f, q, r), (variance, precision, gain, P), series = steps, gains, 0
+    for t in range(len(f)):
+        if f[t, 0] == 0:
+            _restart(P, effect_variances, series)
+            series += 1
+        _predict(P, f, q, loads, t)
+        for u in range(len(r)):
+            variance[t, u] = P[0, 0, u]
+            precision[t, u] = weights[t, u] / (weights[t, u] * P[0, 0, u] + r[u])
+        _condition(P, precision, gain, t)
+
+
+@inner
+def _restart(P: Floats, effect_variances: Floats, series: int) -> None:
+    """P <- diag(0, the prior variances of a new series' effects)."""
+    for i in range(len(P)):
+        for j in range(len(P)):
+            for u in range(P.shape[2]):
+                P[i, j, u] = effect_variances[series, i - 1, u] if i == j > 0 else 0
+
+
+@inner
+def _predict(P: Floats, f: Floats, q: Floats, loads: Floats, t: int) -> None:
+    """P <- A P A' + diag(q, 0), where A is the identity but for its first row, (f, (1-f) load)."""
+    for j in range(len(P)):  # Row 0 of A P.
+        for u in range(P.shape[2]):
+            P[0, j, u] *= f[t, u]
+        for e in range(len(loads)):
+            load = loads[e, t]
+            for u in range(P.shape[2]):
+                P[0, j, u] += (ONE - f[t, u]) * load * P[1 + e, j, u]
+    for u in range(P.shape[2]):
+        P[0, 0, u] = f[t, u] * P[0, 0, u] + q[t, u]
+    for e in range(len(loads)):  # Column 0 of A P A'.
+        load = loads[e, t]
+        for u in range(P.shape[2]):
+            P[0, 0, u] += (ONE - f[t, u]) * load * P[0, 1 + e, u]
+            P[1 + e, 0, u] = P[0, 1 + e, u]
+
+
+@inner
+def _condition(P: Floats, precision: Floats, gain: Floats, t: int) -> None:
+    """K = P[:, 0] precision, and P <- P - K P[0, :]."""
+    for i in range(len(P) - 1, -1, -1):  # Row 0 is read by all, so it changes last.
+        for u in range(P.shape[2]):
+            gain[t, i, u] = P[i, 0, u] * precision[t, u]
+        for j in range(len(P)):
+            for u in range(P.shape[2]):
+                P[i, j, u] -= gain[t, i, u] * P[0, j, u]
+
+
+@compiled
+def filter_mean(changes: Floats, f: Floats, loads: Floats, gain: Floats, state: Floats) -> None:
+    """Turn (point, unit) changes into innovations, in place.
+
+    The change of y is y - f (y before), and that of a part of the drive is (1 - f) times its value.
+    The filter is linear, so y's innovation under any drive is a difference of such columns.
+
+    The (1 + n_effects, unit) `state` ends as y - E[x], and E[effects], at the last point.
     """
-
-    def __init__(self, effect_variance: Floats, n_columns: int) -> None:
-        n_effects, n_series, n_units = effect_variance.shape
-        dtype = effect_variance.dtype
-        self._level = np.zeros((n_series, n_units), dtype)
-        self._cross = np.zeros_like(effect_variance)
-        self._effects = np.eye(n_effects, dtype=dtype)[:, :, None, None] * effect_variance
-        self._estimates = np.zeros((n_effects, n_series, n_columns, n_units), dtype)
-        self._surprise = np.zeros((n_series, n_columns, n_units), dtype)
-        self._doubt = self._level
-        self._gains = self._cross
-
-    def advance(self, steps: Steps, stage: slice) -> tuple[Floats, Floats]:
-        """Return the expected (series, column, unit) changes, and the true level's variance."""
-        kept, measurement, loads = (
-            steps.kept[stage],
-            steps.measurement[stage],
-            steps.loads[:, stage],
-        )
-        n = len(kept)
-        expected = (-kept * self._doubt[:n])[:, None] * self._surprise[:n]
-        level = kept * kept * self._level[:n] + steps.process[stage]
-        if len(loads):
-            effects, cross = self._effects[:, :, :n], self._cross[:, :n] * kept
-            self._cross = cross + (effects * loads).sum(axis=1)
-            level += (loads * (cross + self._cross)).sum(axis=0)
-        variance = level + measurement
-        self._doubt = measurement / variance
-        self._level = level * self._doubt
-        if len(loads):
-            self._gains = self._cross / variance
-            self._effects = effects - self._gains * self._cross[:, None]
-            self._cross *= self._doubt
-            for load, estimate in zip(loads, self._estimates, strict=True):
-                expected += load[:, None] * estimate[:n]
-        return expected, level
-
-    def absorb(self, surprise: Floats) -> None:
-        """Learn from how far the changes at the last stage exceeded the expected ones."""
-        self._surprise = surprise
-        for gain, estimate in zip(self._gains, self._estimates, strict=True):
-            estimate[: len(surprise)] += gain[:, None] * surprise
-
-
-def whiten(changes: Floats, steps: Steps, effect_variance: Floats, timeline: Timeline) -> Floats:
-    """Turn (point, column, unit) changes into standardised surprises, in place.
-
-    Returns the (point, unit) variances, whose product is the covariance's determinant.
-    """
-    kalman, variances = Filter(effect_variance, changes.shape[1]), np.empty_like(steps.kept)
-    for stage in timeline.stages:
-        expected, variances[stage] = kalman.advance(steps, stage)
-        surprise = changes[stage]
-        surprise -= expected
-        kalman.absorb(surprise)
-    variances += steps.measurement
-    changes *= (1 / np.sqrt(variances))[:, None]
-    return variances
+    for t in range(len(changes)):
+        if f[t, 0] == 0:
+            for i in range(len(state)):
+                for u in range(changes.shape[1]):
+                    state[i, u] = 0
+        for e in range(len(loads)):
+            load = loads[e, t]
+            for u in range(changes.shape[1]):
+                changes[t, u] -= (ONE - f[t, u]) * load * state[1 + e, u]
+        for u in range(changes.shape[1]):
+            changes[t, u] += f[t, u] * state[0, u]
+            state[0, u] = (ONE - gain[t, 0, u]) * changes[t, u]
+        for e in range(len(loads)):
+            for u in range(changes.shape[1]):
+                state[1 + e, u] += gain[t, 1 + e, u] * changes[t, u]

@@ -1,4 +1,11 @@
-"""The priors that all genes share, learnt from all genes together."""
+"""Every prior of the model. Those that genes share are learnt from all genes, by empirical Bayes.
+
+A gene's set of terms has the prior weight
+
+    product over its regulators of their odds
+    x `repeat_odds` for each further term of a regulator
+    x each term's probability among its regulator's delays and curves.
+"""
 
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -6,131 +13,155 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from skgenenet.arrays import Floats
-from skgenenet.network.model.terms import AT_ONCE, N_CURVES, N_DELAYS
+from skgenenet.arrays import Floats, Ints
+from skgenenet.network.data.design import Design
+from skgenenet.network.model.gene import GeneFilter, GeneParameters
+from skgenenet.network.model.settings import Settings
+from skgenenet.network.model.terms import N_CURVES, N_DELAYS, SAME_SAMPLE
 
-# Each prior below is centred on a fixed guess, which counts as so many observations.
-EXPECTED_PARENTS, PARENTS_WEIGHT, MAX_DENSITY = 1.5, 3.0, 0.3
-TYPICAL_DECAY, KINETICS_STD, KINETICS_WEIGHT = 0.7, np.array([1.0, 2.0, 2.5]), 4.0
-VARIANT_WEIGHT = 3.0
-# How many of a regulator's own terms it takes to outweigh the other regulators' habits.
-DELAY_LOYALTY, CURVE_LOYALTY = 4.0, 10.0
-# The gamma shape of regulators' numbers of targets: the lower, the more a few hubs dominate.
-EVENNESS, TYPICAL_EVENNESS = np.geomspace(0.05, 20, 14), 0.3
-SHARPENING = 0.7
-# The variances, relative to the noise, of an input's effect on a gene in one series.
-EFFECT_VARIANCES = np.array([0.0, 10.0, 60.0], np.float32)
-# The typical decay rate where genes follow their regulators within a time step.
-AT_ONCE_DECAY = 5.0
-TEMPER, LEAST_TEMPER = 0.9, 0.25
+DEGREE_SHAPES = np.geomspace(0.05, 20, 14)
+# Known and excluded edges get log odds that no evidence overturns.
+CERTAIN = 1e4
+MIN_RIDGE = 1e-3
 
 
-class Census(NamedTuple):
-    """Sums over targets, each averaged over its chains."""
+class SufficientStatistics(NamedTuple):
+    """Sums over targets, each averaged over its chains.
+
+    Attributes
+    ----------
+    n_targets : float
+    out_degree : ndarray of shape (n_regulators,)
+        The expected number of targets.
+    delays, curves : ndarray of shape (n_regulators, n_delays or n_curves)
+        The number of terms of each kind.
+    kinetics, kinetics_squared : ndarray of shape (3,)
+    effect_classes : ndarray of shape (n_effects, n_classes)
+    residual_covariation : float
+        The mean squared correlation of genes' residuals, over that due to chance.
+    log_likelihood : float
+    """
 
     n_targets: float
-    out_degree: Floats  # (regulator,)
-    delays: Floats  # (regulator, delay)
-    curves: Floats  # (regulator, curve)
-    kinetics: Floats  # (3,)
+    out_degree: Floats
+    delays: Floats
+    curves: Floats
+    kinetics: Floats
     kinetics_squared: Floats
-    effect_levels: Floats  # (effect, level)
-    misfit: float  # the mean squared correlation of genes' residuals, over that due to chance
+    effect_classes: Floats
+    residual_covariation: float
     log_likelihood: float
 
 
 @dataclass(frozen=True)
-class Population:
-    """The shared priors, given the latest census.
+class Priors:
+    """The priors, given the latest statistics of all genes.
 
-    With `at_once`, regulators act within the same sample; otherwise after some delay.
+    With `same_sample`, regulators act within the same sample; otherwise after some delay.
     """
 
-    census: Census
-    at_once: bool
+    settings: Settings
+    statistics: SufficientStatistics
+    same_sample: bool
 
     @classmethod
-    def guess(cls, n_regulators: int, n_effects: int, at_once: bool) -> "Population":
+    def initial(
+        cls, settings: Settings, n_regulators: int, n_effects: int, same_sample: bool
+    ) -> "Priors":
         """Return the priors before any gene has been seen."""
-        census = Census(
+        statistics = SufficientStatistics(
             n_targets=0,
             out_degree=np.zeros(n_regulators),
             delays=np.zeros((n_regulators, N_DELAYS)),
             curves=np.zeros((n_regulators, N_CURVES)),
             kinetics=np.zeros(3),
             kinetics_squared=np.zeros(3),
-            effect_levels=np.zeros((n_effects, len(EFFECT_VARIANCES))),
-            misfit=0,
+            effect_classes=np.zeros((n_effects, len(settings.effect_variances))),
+            residual_covariation=0,
             log_likelihood=0,
         )
-        return cls(census, at_once)
+        return cls(settings, statistics, same_sample)
 
-    def given(self, parts: list[Census]) -> "Population":
-        """Pool the censuses of blocks of targets."""
-        return Population(Census._make(map(sum, zip(*parts, strict=True))), self.at_once)
-
-    def log_odds(self, own: Floats) -> Floats:
+    def edge_log_odds(self, own: Floats, beliefs: Floats) -> Floats:
         """Return the prior log odds of (target, regulator) edges, given the other targets' edges.
 
-        `own` is what these targets gave to the census.
+        Each regulator has a gamma-distributed rate of targets. `own` is what these targets gave to
+        the statistics. The user's `beliefs` take precedence where they are not NaN.
         """
-        n_others, degree = max(self.census.n_targets - 1, 0), self.census.out_degree
-        parents = (degree.sum() + PARENTS_WEIGHT * EXPECTED_PARENTS) / (
-            self.census.n_targets + PARENTS_WEIGHT
-        )
-        density, evenness = min(parents / len(degree), MAX_DENSITY), self.evenness()
-        rate = (np.maximum(degree - own, 0) + evenness) / (n_others + evenness / density)
-        return special.logit(np.minimum(rate, 0.99))
+        settings, (n_targets, degree, *_) = self.settings, self.statistics
+        weight = settings.parents_concentration
+        parents = (degree.sum() + weight * settings.expected_parents) / (n_targets + weight)
+        density = min(parents / len(degree), settings.max_density)
+        shape = self._degree_shape() if settings.hub_prior else 1e9
+        rate = (np.maximum(degree - own, 0) + shape) / (max(n_targets - 1, 0) + shape / density)
+        probability = np.where(np.isnan(beliefs), np.minimum(rate, 0.99), beliefs)
+        return np.clip(special.logit(probability), -CERTAIN, CERTAIN)
 
-    def evenness(self) -> float:
-        """Estimate how evenly targets are spread over regulators, from a negative binomial."""
-        degree, shape = self.census.out_degree, EVENNESS[:, None]
+    def _degree_shape(self) -> float:
+        """Estimate the shape of those rates, from the negative binomial of the out-degrees."""
+        degree, shape = self.statistics.out_degree, DEGREE_SHAPES[:, None]
         mean = degree.mean() + 1e-9
         fit = special.gammaln(degree + shape) - special.gammaln(shape)
         fit += shape * np.log(shape / (shape + mean)) + degree * np.log(mean / (shape + mean))
-        weight = special.softmax(fit.sum(axis=1) - 0.5 * np.log(EVENNESS / TYPICAL_EVENNESS) ** 2)
-        # Probabilities are smoother than the counts that they stand for, which hides some hubs.
-        return SHARPENING * float(np.exp(weight @ np.log(EVENNESS)))
+        log_prior = -0.5 * np.log(DEGREE_SHAPES / self.settings.typical_degree_shape) ** 2
+        weights = special.softmax(fit.sum(axis=1) + log_prior)
+        return self.settings.hub_sharpening * float(np.exp(weights @ np.log(DEGREE_SHAPES)))
 
     def delay_weights(self) -> Floats:
         """Return the (regulator, delay) prior weights."""
-        weights = _variant_weights(self.census.delays, DELAY_LOYALTY)
-        return weights * ((np.arange(N_DELAYS) == AT_ONCE) == self.at_once)
+        weights = self._variant_weights(self.statistics.delays, self.settings.delay_concentration)
+        return weights * ((np.arange(N_DELAYS) == SAME_SAMPLE) == self.same_sample)
 
     def curve_weights(self) -> Floats:
         """Return the (regulator, curve) prior weights."""
-        return _variant_weights(self.census.curves, CURVE_LOYALTY)
+        return self._variant_weights(self.statistics.curves, self.settings.curve_concentration)
 
-    def effect_weights(self) -> Floats:
-        """Return the (effect, level) probabilities of each of `EFFECT_VARIANCES`."""
-        counts = self.census.effect_levels + 1
-        return counts / counts.sum(axis=1, keepdims=True)
+    def _variant_weights(self, counts: Floats, concentration: float) -> Floats:
+        """A hierarchical Dirichlet: each regulator's habits, shrunk towards those of all."""
+        common = counts.sum(axis=0) + self.settings.variant_concentration
+        return counts + concentration * common / common.sum()
+
+    def ridges(self, parameters: GeneParameters, n_terms: int) -> Floats:
+        """Return each unit's noise over the variances of its coefficients' Gaussian priors.
+
+        The columns are those of a `Regression`, so the first, the gene itself, gets none.
+        """
+        settings, effects = self.settings, parameters.fixed_coefficients[:, 1:]
+        variances = np.full((len(effects), 2 + effects.shape[1] + n_terms), settings.term_variance)
+        variances[:, :2] = 1e9, settings.basal_variance
+        size = effects**2 if settings.heavy_tailed_inputs else settings.input_variance
+        variances[:, 2:-n_terms] = (settings.input_variance + size) / 2
+        return np.maximum(parameters.noise, MIN_RIDGE * settings.term_variance)[:, None] / variances
+
+    def filter(self, design: Design, parameters: GeneParameters) -> GeneFilter:
+        """Return the likelihood under these kinetics and the Gaussian priors of the effects."""
+        variances = effect_variances(self.settings, parameters.effect_classes)
+        return GeneFilter.of(design, parameters.kinetics, variances)
+
+    def effect_class_weights(self, classes: Ints, effect: int) -> Floats:
+        """Return the (unit, series, class) weights of one effect, given its other series'."""
+        common = self.statistics.effect_classes[effect] + 1
+        own = classes[:, :, effect, None] == np.arange(len(common))
+        others = own.sum(axis=1, keepdims=True) - own
+        return others + self.settings.effect_concentration * common / common.sum()
 
     def kinetics(self) -> tuple[Floats, Floats]:
-        """Return the prior mean and standard deviation of a gene's kinetics."""
-        n, total = self.census.n_targets, self.census.kinetics
-        guess = np.log([AT_ONCE_DECAY if self.at_once else TYPICAL_DECAY, 1, 1])
-        mean = (total + guess) / (n + 1)
-        scatter = self.census.kinetics_squared - 2 * mean * total + n * mean**2
-        return mean, np.sqrt((scatter + KINETICS_WEIGHT * KINETICS_STD**2) / (n + KINETICS_WEIGHT))
-
-    @property
-    def merit(self) -> float:
-        """The log likelihood, less the price of having had a choice of delays."""
-        n_choices = 1 if self.at_once else N_DELAYS - 1
-        return float(self.census.log_likelihood - self.census.delays.sum() * np.log(n_choices))
-
-    @property
-    def temper(self) -> float:
-        """The likelihood's power: below 1, and lower still if genes share unexplained causes."""
-        return max(TEMPER / self.misfit, LEAST_TEMPER)
-
-    @property
-    def misfit(self) -> float:
-        """How many times more the genes' residuals covary than chance explains."""
-        return max(self.census.misfit / max(self.census.n_targets, 1), 1.0)
+        """Return the mean and standard deviation of the Gaussian prior on a gene's kinetics."""
+        settings, n, total = self.settings, self.statistics.n_targets, self.statistics.kinetics
+        decay = settings.same_sample_decay if self.same_sample else settings.typical_decay
+        mean = (total + np.log([decay, 1, 1])) / (n + 1)
+        scatter = self.statistics.kinetics_squared - 2 * mean * total + n * mean**2
+        weight = settings.kinetics_concentration
+        return mean, np.sqrt((scatter + weight * np.square(settings.kinetics_std)) / (n + weight))
 
 
-def _variant_weights(counts: Floats, loyalty: float) -> Floats:
-    common = counts.sum(axis=0) + VARIANT_WEIGHT
-    return counts + loyalty * common / common.sum()
+def effect_variances(settings: Settings, classes: Ints) -> Floats:
+    """Return the Gaussian prior variances of effects in these classes, relative to the noise."""
+    return np.array(settings.effect_variances, np.float32)[classes]
+
+
+def new_effect_variances(settings: Settings, classes: Ints) -> Floats:
+    """Return the (unit, 1, effect) variances of the effects in a series not seen before."""
+    variances, weight = effect_variances(settings, classes), settings.effect_concentration
+    total = variances.sum(axis=1, keepdims=True) + weight * variances.mean(axis=(0, 1))
+    return total / (classes.shape[1] + weight)

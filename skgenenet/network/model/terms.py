@@ -8,119 +8,148 @@ from dataclasses import dataclass
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.timeline import Timeline
+from skgenenet.timeline import stages
 
+EMPTY = -1
 # The inner delays are protein lifetimes, in time steps. The outer two need no protein: the paper's
 # one-step map reads the sample before, and the last reads the same sample.
 LIFETIMES = np.array([1.0, 0.2, 0.5, 1.2, 3.0, 1.0])
 N_DELAYS = len(LIFETIMES)
-ONE_STEP, AT_ONCE = 0, N_DELAYS - 1
-# The curves: the linear kernel's line, five switches, and a bump. Sums of bumps make up the
-# squared-exponential kernel; the switches are those sums that molecular binding makes likely.
-CENTRES = np.array([0.0, 0.0, 0.2, 0.35, 0.65, 1.0, 0.5])
-WIDTHS = np.array([1.0, 0.3, 0.2, 0.35, 0.35, 0.35, 0.35])
+PREVIOUS_SAMPLE, SAME_SAMPLE = 0, N_DELAYS - 1
+# The curves: a line, five switches as molecular binding makes them, and a bump. They are a small
+# fixed dictionary, not draws from a Gaussian process.
+CENTRES = np.array([0.0, 0.0, 0.2, 0.35, 0.65, 1.0, 0.5], np.float32)
+WIDTHS = np.array([1.0, 0.3, 0.2, 0.35, 0.35, 0.35, 0.35], np.float32)
 N_CURVES = len(CENTRES)
 LINE, BUMP = 0, N_CURVES - 1
 # How far a line continues beyond the observed range, in ranges.
-REACH = 3.0
-
-
-def curve(position: Floats, kind: Ints | int) -> Floats:
-    """Evaluate curves at positions that run from 0 to 1 over the observed range."""
-    centre, width = CENTRES.astype(position.dtype)[kind], WIDTHS.astype(position.dtype)[kind]
-    switch = np.tanh((position - centre) / width)
-    bent = np.where(kind == BUMP, 1 - switch * switch, switch)
-    return np.where(kind == LINE, np.clip(position, -REACH, 1 + REACH), bent)
-
-
-def advance_protein(
-    protein: Floats, before: Floats, after: Floats, gap: Floats, delay: Ints
-) -> tuple[Floats, Floats]:
-    """Follow an mRNA that moves evenly from `before` to `after` over a time `gap`.
-
-    Returns the protein at the end, and the activity that a typical target has felt by then.
-    """
-    kept, early = _weights(gap / LIFETIMES[delay], before.dtype)
-    end = kept * protein + early * before + (1 - kept - early) * after
-    kept, early = _weights(np.maximum(gap, 1e-3), before.dtype)
-    felt = end + early / (1 - kept) * (protein - end)
-    return end, np.where(delay == ONE_STEP, before, np.where(delay == AT_ONCE, after, felt))
-
-
-def _weights(age: Floats, dtype: np.dtype) -> tuple[Floats, Floats]:
-    """For z' = v - z and v linear in time: the weights of the first z and the first v."""
-    age = np.maximum(age, 1e-9)
-    kept = np.exp(-age)
-    return kept.astype(dtype), (-np.expm1(-age) / age - kept).astype(dtype)
-
-
-def _activities(levels: Floats, timeline: Timeline) -> Floats:
-    """Return the (point, delay, regulator) activities that lead to each point."""
-    levels, delays = levels[:, None], np.arange(N_DELAYS)[:, None]
-    proteins = np.repeat(levels, N_DELAYS, axis=1)
-    activities = proteins.copy()
-    for stage in timeline.stages[1:]:
-        last, gap = timeline.previous[stage], timeline.gaps[stage, None, None]
-        proteins[stage], activities[stage] = advance_protein(
-            proteins[last], levels[last], levels[stage], gap, delays
-        )
-    # What drove a series to its start was not seen, and the start cannot tell cause from effect.
-    starts = activities[timeline.stages[0], :AT_ONCE]
-    starts[:] = starts.mean(axis=0)
-    return activities
+MAX_EXTRAPOLATION = 3.0
+MIN_SPREAD = 1e-3
 
 
 @dataclass(frozen=True)
-class Responses:
-    """Every term, numbered by curve, then delay, then regulator; one more number means none.
+class TermLibrary:
+    """Every term, numbered by curve, then delay, then regulator.
 
     Attributes
     ----------
-    n_regulators : int
-        The number of regulators.
-    low, span : ndarray of shape (n_terms + 1,)
-        The range of each term's activity in the training data.
-    mean, std : ndarray of shape (n_terms + 1,)
-        Those of its curve there.
-    slope, bend : ndarray of shape (n_terms + 1,)
+    start : ndarray of shape (n_regulators,)
+        The activity that is taken to have led to the start of any series.
+    low, span : ndarray of shape (n_delays * n_regulators,)
+        The range of each activity in the training data.
+    mean, std : ndarray of shape (n_terms,)
+        Those of each curve there.
+    slope, nonlinearity : ndarray of shape (n_terms,)
         The standardised curve's regression on the activity, and the variance that this leaves.
     """
 
-    n_regulators: int
+    start: Floats
     low: Floats
     span: Floats
     mean: Floats
     std: Floats
     slope: Floats
-    bend: Floats
+    nonlinearity: Floats
+
+    @classmethod
+    def learn(cls, levels: Floats, gaps: Floats, neutral: bool) -> tuple["TermLibrary", Floats]:
+        """Return the library of (regulator, point) levels, and its (term, point) values."""
+        # What drove a series to its start was not seen, and a start cannot tell cause from effect.
+        start = levels[:, gaps == 0].mean(axis=1) + (0 if neutral else np.nan)
+        activity = _activities(levels, levels, gaps, start)
+        low, span = activity.min(axis=1), np.maximum(np.ptp(activity, axis=1), MIN_SPREAD)
+        position = (activity - low[:, None]) / span[:, None]
+        curves = np.stack([_curve(position, np.array(kind)) for kind in range(N_CURVES)])
+        mean, std = curves.mean(axis=2), np.maximum(curves.std(axis=2), MIN_SPREAD)
+        curves -= mean[..., None]
+        curves /= std[..., None]
+        correlation = np.vecdot(curves, curves[LINE]) / len(gaps)
+        slope = correlation / np.maximum(activity.std(axis=1), MIN_SPREAD)
+        by_term = (x.ravel() for x in (mean, std, slope, np.clip(1 - correlation**2, 0, 1)))
+        return cls(start, low, span, *by_term), curves.reshape(-1, len(gaps))
 
     @property
-    def none(self) -> int:
-        """The number that stands in an empty slot."""
-        return len(self.low) - 1
+    def n_regulators(self) -> int:
+        """The number of regulators."""
+        return len(self.start)
 
-    def number(self, regulator: Ints, delay: Ints, kind: Ints) -> Ints:
+    def number(self, regulator: Ints, delay: Ints, curve: Ints) -> Ints:
         """Return the terms with these parts."""
-        return (kind * N_DELAYS + delay) * self.n_regulators + regulator
+        return (curve * N_DELAYS + delay) * self.n_regulators + regulator
 
     def parts(self, terms: Ints) -> tuple[Ints, Ints, Ints]:
         """Return each term's regulator, delay and curve."""
-        rest, regulator = np.divmod(terms % self.none, self.n_regulators)
+        rest, regulator = np.divmod(terms, self.n_regulators)
         return regulator, rest % N_DELAYS, rest // N_DELAYS
 
+    def at_activity(self, terms: Ints, activity: Floats) -> Floats:
+        """Return the values of terms at (term, column) activities."""
+        terms = terms[:, None]
+        curve, at = np.divmod(terms, len(self.low))
+        values = _curve((activity - self.low[at]) / self.span[at], curve)
+        return (values - self.mean[terms]) / self.std[terms]
 
-def tabulate(levels: Floats, timeline: Timeline) -> tuple[Responses, Floats]:
-    """Return the terms of (point, regulator) levels, and their standard (point, term) values."""
-    activity = _activities(levels, timeline).reshape(len(levels), -1)
-    low, span = activity.min(axis=0), np.maximum(np.ptp(activity, axis=0), 1e-3)
-    position = (activity - low) / span
-    values = np.hstack([*(curve(position, kind) for kind in range(N_CURVES)), 0 * levels[:, :1]])
-    mean, std = values.mean(axis=0), np.maximum(values.std(axis=0), 1e-3)
-    values -= mean
-    values /= std
-    by_curve = values[:, :-1].reshape(len(levels), N_CURVES, -1)
-    correlation = np.einsum("nct,nt->ct", by_curve, by_curve[:, LINE]) / len(levels)
-    slope = correlation / np.maximum(activity.std(axis=0), 1e-3)
-    slope, bend = (np.pad(x.ravel(), (0, 1)) for x in (slope, np.clip(1 - correlation**2, 0, 1)))
-    low, span = (np.resize(x, values.shape[1]) for x in (low, span))
-    return Responses(levels.shape[1], low, span, mean, std, slope, bend), values
+    def along(self, terms: Ints, levels: Floats, ends: Floats, gaps: Floats) -> Floats:
+        """Return (term, point) values along series of (regulator, point) levels.
+
+        Each point's value supposes that the step to it ends at `ends`, so that a prediction need
+        not see the levels at its own point.
+        """
+        activity = _activities(levels, ends, gaps, self.start)
+        return self.at_activity(terms, activity[terms % len(self.low)])
+
+
+def advance_protein(
+    protein: Floats, before: Floats, after: Floats, gap: Floats | float, delay: Ints
+) -> tuple[Floats, Floats]:
+    """Follow an mRNA that moves evenly from `before` to `after` over a time `gap`.
+
+    Returns the protein at the end, and the activity that has acted on a typical target by then.
+    """
+    decay_factor, early = _step_weights(gap / LIFETIMES[delay])
+    end = decay_factor * protein + early * before + (1 - decay_factor - early) * after
+    decay_factor, early = _step_weights(np.maximum(gap, 1e-3))
+    mean = end + early / (1 - decay_factor) * (protein - end)
+    return end, np.where(
+        delay == PREVIOUS_SAMPLE, before, np.where(delay == SAME_SAMPLE, after, mean)
+    )
+
+
+def _step_weights(age: Floats) -> tuple[Floats, Floats]:
+    """For z' = v - z and v linear in time: the weights of the first z and the first v."""
+    age = np.maximum(age, 1e-9, dtype=float)
+    decay_factor = np.exp(-age)
+    return decay_factor.astype(np.float32), (-np.expm1(-age) / age - decay_factor).astype(
+        np.float32
+    )
+
+
+def protein_levels(levels: Floats, gaps: Floats) -> Floats:
+    """Return the (delay, regulator, point) proteins of (regulator, point) levels."""
+    proteins, delays = np.tile(levels, (N_DELAYS, 1, 1)), np.arange(N_DELAYS)[:, None, None]
+    for left, reached in stages(gaps == 0):
+        step = levels[:, left], levels[:, reached], gaps[reached]
+        proteins[..., reached] = advance_protein(proteins[..., left], *step, delays)[0]
+    return proteins
+
+
+def _activities(levels: Floats, ends: Floats, gaps: Floats, start: Floats) -> Floats:
+    """Return the activity that leads to each point, with a row per delay and regulator."""
+    earlier = (np.roll(x, 1, axis=-1) for x in (protein_levels(levels, gaps), levels))
+    activity = advance_protein(*earlier, ends, gaps, np.arange(N_DELAYS)[:, None, None])[1]  # type: ignore
+    activity[:SAME_SAMPLE, :, gaps == 0] = np.where(
+        np.isnan(start[:, None]), ends[:, gaps == 0], start[:, None]
+    )
+    return activity.reshape(-1, len(gaps))
+
+
+def _curve(position: Floats, kind: Ints) -> Floats:
+    """Evaluate curves at positions that run from 0 to 1 over the observed range."""
+    switch = np.tanh((position - CENTRES[kind]) / WIDTHS[kind])
+    if (kind == BUMP).any():
+        switch = np.where(kind == BUMP, 1 - switch * switch, switch)
+    if (kind == LINE).any():
+        switch = np.where(
+            kind == LINE, position.clip(-MAX_EXTRAPOLATION, 1 + MAX_EXTRAPOLATION), switch
+        )
+    return switch

@@ -42,14 +42,14 @@ def fit_dependency(
     target: int,
     shown: Ints,
     others: Ints,
-    at_once: bool,
+    same_sample: bool,
     n_points: int,
 ) -> Dependency:
     """Regress a target on regulators, its own last level and the inputs; map the `shown` ones."""
     values, later = courses.values, np.flatnonzero(~courses.first)
     columns = np.r_[shown, np.setdiff1d(others, shown)]
     # A target's own level is always read from before the transition.
-    read_at = later[:, None] - np.where((columns == target) | (not at_once), 1, 0)
+    read_at = later[:, None] - np.where((columns == target) | (not same_sample), 1, 0)
     own = values[:, np.setdiff1d([target], shown)][later - 1]
     X, y = np.c_[values[read_at, columns], own, courses.inputs[later - 1]], values[later, target]
     rows = np.flatnonzero(~np.isnan(X[:, : len(shown)]).any(axis=1) & ~np.isnan(y))

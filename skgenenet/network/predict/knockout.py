@@ -8,9 +8,14 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import read_inputs
+from skgenenet.messages import listing
 from skgenenet.network.data.preparation import Preparation
-from skgenenet.network.predict.simulation import Dynamics, long_run
+from skgenenet.network.predict.dynamics import NetworkDynamics
+from skgenenet.network.predict.long_run import long_run, spread_starts
 from skgenenet.series import TimeCourses
+
+# An outcome depends on the start if starts move it by this share of a gene's observed spread.
+MIN_START_EFFECT = 0.5
 
 
 class Knockout(NamedTuple):
@@ -24,42 +29,61 @@ class Knockout(NamedTuple):
         The difference from the average level with no gene held.
     oscillates : bool
         Whether the system keeps swinging, so that the averages are no steady levels.
+    depends_on_start : bool
+        Whether the outcome differs between the training states that it was run from, as in a
+        switch. The other results are then averages over those states.
     """
 
     mean: pd.Series
     std: pd.Series
     change: pd.Series
     oscillates: bool
+    depends_on_start: bool
 
 
 def predict_knockout(
-    dynamics: Dynamics,
+    dynamics: NetworkDynamics,
     preparation: Preparation,
     training: TimeCourses,
-    held: Floats,
+    held: pd.Series,
     inputs: Floats,
     seed: int,
-) -> Knockout:
-    """Run on from the first training sample, with genes `held` (NaN if free) and without."""
-    start, drives = (
-        preparation.forward(training.part(slice(0, 1))),
+) -> tuple[Knockout, list[str]]:
+    """Run on from the `training` states, with genes `held` (NaN if free) and without; add notes."""
+    starts, drives = (
+        spread_starts(training.filled, dynamics.n_draws),
         inputs / preparation.input_range,
     )
-
-    def settle(held: Floats) -> tuple[Floats, bool]:
-        fixed = preparation.scale.forward(held[preparation.kept])
-        mean, variance, oscillates = long_run(dynamics, start, drives, fixed, seed)
-        return np.where(np.isnan(held), preparation.backward(mean, variance)[0], held), oscillates
-
-    (levels, oscillates), (usual, _) = settle(held), settle(np.full_like(held, np.nan))
+    perturbed, usual = (
+        long_run(dynamics, starts, drives, preparation.scale.forward(x[preparation.modelled]), seed)
+        for x in (held.to_numpy(), np.full(len(held), np.nan))
+    )
+    levels, usual_levels = (
+        preparation.backward(run.mean, run.variance)[0].reshape(-1, len(held))
+        for run in (perturbed, usual)
+    )
+    levels = np.where(np.isnan(held), levels, held)
     # Measured from the first path, a held gene's mean is its level exactly, and its std is 0.
-    offsets = levels - levels[0]
-    columns = levels[0] + offsets.mean(axis=0), offsets.std(axis=0), (levels - usual).mean(axis=0)
-    mean, std, change = (pd.Series(column, training.genes) for column in columns)
-    return Knockout(mean, std, change, oscillates)
+    offsets, change = levels - levels[0], (levels - usual_levels).mean(axis=0)
+    columns = levels[0] + offsets.mean(axis=0), offsets.std(axis=0), change
+    start_effect = np.ptp([perturbed.mean, usual.mean], axis=1).mean(axis=1).max(axis=0)
+    unsettled = training.genes[start_effect > MIN_START_EFFECT]
+    notes = []
+    if perturbed.oscillates:
+        notes.append(
+            "The inferred system oscillates, so it has no steady level: these are averages "
+            "over time."
+        )
+    if len(unsettled):
+        notes.append(
+            f"The outcome for {listing(unsettled)} depends on the state that the system starts "
+            "from: these are averages over the training states."
+        )
+    mean, std, change = (pd.Series(column, held.index) for column in columns)
+    return Knockout(mean, std, change, perturbed.oscillates, len(unsettled) > 0), notes
 
 
-def held_levels(genes: pd.Index, at: Ints, level: Any, scale: str) -> Floats:
+def held_levels(genes: pd.Index, at: Ints, level: Any, scale: str) -> pd.Series:
     """Return the level of each gene that is held, and NaN for the others."""
     if level is None and len(at) and scale == "log":
         raise ValueError(
@@ -75,7 +99,7 @@ def held_levels(genes: pd.Index, at: Ints, level: Any, scale: str) -> Floats:
         raise ValueError(f"level cannot be negative on the {scale} scale.")
     held = np.full(len(genes), np.nan)
     held[at] = values
-    return held
+    return pd.Series(held, genes)
 
 
 def constant_inputs(names: pd.Index, inputs: Any) -> Floats:

@@ -1,0 +1,64 @@
+"""The time course of a treatment that the user has not named."""
+
+from collections import Counter
+from typing import NamedTuple
+
+import numpy as np
+
+from skgenenet.arrays import Floats
+from skgenenet.series import TimeCourses
+
+MIN_ALIKE_SERIES = 4
+MIN_ALIKE_POINTS = 5
+# Series that differ this much at the start, relative to later, are relaxing, not being driven.
+MAX_START_SPREAD = 0.5
+TYPICAL_DECAY_FACTOR = 0.5
+# The treatment must explain this many times what the leading pattern of white noise would.
+MIN_PROMINENCE = 2.0
+
+
+class HiddenTreatment(NamedTuple):
+    """A time course, shared by all series, that drives some genes in each.
+
+    Attributes
+    ----------
+    elapsed : ndarray
+        Times since the start of a series.
+    strength : ndarray
+        The treatment on the way to each of them, at most 1 in size.
+    """
+
+    elapsed: Floats
+    strength: Floats
+
+
+def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
+    """Look for a treatment in standardised time courses that have no inputs.
+
+    Series that start alike and then part ways have been driven apart. The leading pattern over
+    time of those differences, across all genes, tells when.
+    """
+    schedules = [tuple(courses.elapsed[points].round(6)) for points in courses.slices]
+    times, n_alike = Counter(schedules).most_common(1)[0]
+    if courses.inputs.any() or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
+        return None
+    series = zip(courses.slices, schedules, strict=True)
+    alike = [courses.filled[points] for points, schedule in series if schedule == times]
+    differences = np.hstack(alike - np.mean(alike, axis=0))
+    spread = np.abs(_leading_pattern(differences)[0])
+    if spread[0] > MAX_START_SPREAD * spread.max():
+        return None
+    decay_factor = TYPICAL_DECAY_FACTOR ** np.diff(times)
+    driven = differences[1:] - decay_factor[:, None] * differences[:-1]
+    pattern, prominence = _leading_pattern(driven)
+    if not prominence > MIN_PROMINENCE:
+        return None
+    strength = pattern / (1 - decay_factor)
+    return HiddenTreatment(np.array(times[1:]), strength / strength[np.abs(strength).argmax()])
+
+
+def _leading_pattern(table: Floats) -> tuple[Floats, float]:
+    """Return the first left singular vector, and its variance over the Marchenko-Pastur edge."""
+    variances, vectors = np.linalg.eigh(table @ table.T)
+    edge = variances.mean() * (1 + np.sqrt(len(table) / table.shape[1])) ** 2
+    return vectors[:, -1], variances[-1] / (edge + 1e-12)

@@ -1,0 +1,293 @@
+"""All that a fit leaves behind, and the questions that it answers."""
+
+import warnings
+from collections.abc import Hashable
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
+from scipy import stats
+from sklearn.base import BaseEstimator
+from sklearn.utils import check_scalar
+from sklearn.utils.validation import check_is_fitted
+
+from skgenenet.arrays import Floats, Ints
+from skgenenet.forecast import Forecast, forecast_each_series
+from skgenenet.network.data.preparation import Preparation
+from skgenenet.network.edges import EdgeEstimates, edge_table
+from skgenenet.network.predict.dependency import Dependency, fit_dependency
+from skgenenet.network.predict.dynamics import NetworkDynamics, forecast_moments
+from skgenenet.network.predict.knockout import (
+    Knockout,
+    constant_inputs,
+    held_levels,
+    predict_knockout,
+)
+from skgenenet.series import TimeCourses, read_courses
+from skgenenet.tables import as_labels, mean_by_row
+
+
+class FittedNetwork(BaseEstimator):
+    """The fitted side of `ARDNetworkInferrer`, whose docstring describes the public attributes.
+
+    Nothing here depends on how the network was inferred. The command and the plots use only this.
+    """
+
+    genes_: pd.Index
+    regulators_: pd.Index
+    inputs_: pd.Index
+    decay_rates_: pd.Series
+    convergence_: pd.Series
+    scale_: str
+    time_step_: float
+    excluded_: dict[Hashable, str]
+    notes_: list[str]
+
+    _estimates: EdgeEstimates  # In the user's units.
+    _preparation: Preparation
+    _dynamics: NetworkDynamics
+    _training: TimeCourses  # In the model's units.
+    _seed: int  # Of the simulations.
+
+    @property
+    def probabilities_(self) -> pd.DataFrame:
+        """The probability of each (regulator, target) edge."""
+        return self._by_edge("probability")
+
+    @property
+    def slopes_(self) -> pd.DataFrame:
+        """The slope of each (regulator, target) edge, if it exists."""
+        return self._by_edge("slope")
+
+    def edges(
+        self, min_probability: float = 0.0, *, max_fdr: float | None = None, top: int | None = None
+    ) -> pd.DataFrame:
+        """List pairs of different genes, most probable first.
+
+        Parameters
+        ----------
+        min_probability : float, default=0.0
+            Leave out less probable edges.
+        max_fdr : float, optional
+            Keep the longest list in which at most this share is expected to be false.
+        top : int, optional
+            Keep at most so many.
+
+        Returns
+        -------
+        DataFrame
+            `regulator`, `target`, `probability`, and, supposing that the edge exists: `sign` (+1
+            or -1); `slope`, the mean change in the level that the target tends to (for "map", in
+            its next level) per unit of the regulator; and `nonlinearity`, the share of the effect
+            that a straight line misses.
+        """
+        check_is_fitted(self)
+        return edge_table(
+            self._estimates, self.regulators_, self.genes_, min_probability, max_fdr, top
+        )
+
+    def predict(
+        self,
+        X: Any,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        return_std: bool = False,
+        include_noise: bool = True,
+    ) -> Any:
+        """Predict each row from the earlier time points of its series.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`. A series' first rows get the training mean.
+        return_std : bool, default=False
+            Whether to return the standard deviation too.
+        include_noise : bool, default=True
+            Whether that is of a measurement, or of the true level.
+
+        Returns
+        -------
+        mean, std : DataFrame or ndarray of shape (n_rows, n_genes)
+            Counts are predicted at the training data's typical library size.
+        """
+        given = self._read(X, series, time)
+        moments = self._one_step(self._preparation.forward(given), include_noise)
+        mean, std = self._preparation.backward(*moments)
+        return (given.label(mean), given.label(std)) if return_std else given.label(mean)
+
+    def score(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | None = None,
+        *,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+    ) -> float:
+        """Return the mean log density of the values, each given the earlier time points.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`. Excluded genes do not count.
+        y : ignored
+        sample_weight : array-like of shape (n_rows,), optional
+
+        Returns
+        -------
+        float
+            In the units of `X`, so that methods and scales can be compared.
+        """
+        given = self._read(X, series, time)
+        courses = self._preparation.forward(given)
+        mean, variance = self._one_step(courses, include_noise=True)
+        density = stats.norm.logpdf(courses.rows, mean, np.sqrt(variance))
+        return mean_by_row(density + self._preparation.log_jacobian(given), sample_weight)
+
+    def forecast(
+        self,
+        X: Any,
+        n_steps: int,
+        *,
+        inputs: Any = None,
+        series: ArrayLike | None = None,
+        time: ArrayLike | None = None,
+        include_noise: bool = True,
+    ) -> Forecast:
+        """Continue each series by simulating the inferred model, its uncertainty included.
+
+        Parameters
+        ----------
+        X, series, time
+            The history, as in `fit`.
+        n_steps : int
+            The number of steps of `time_step_`.
+        inputs : DataFrame, dict or array-like of shape (n_steps, n_inputs), optional
+            Row k holds the inputs at the k-th forecast time. By default the last ones hold.
+        include_noise : bool, default=True
+            Whether the std is of a measurement, or of the true level.
+
+        Returns
+        -------
+        Forecast
+            `.mean` and `.std`, labelled by time and gene.
+        """
+        given, preparation = self._read(X, series, time), self._preparation
+        courses = preparation.forward(given)
+
+        def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
+            history, drives = courses.part(points), drives / preparation.input_range
+            mean, variance = forecast_moments(self._dynamics, history, drives, self._seed)
+            return preparation.backward(mean, variance + include_noise * self._dynamics.noise)
+
+        return forecast_each_series(given, n_steps, self.time_step_, inputs, simulate)
+
+    def knockout(self, genes: Any, level: Any = None, *, inputs: Any = None) -> Knockout:
+        """Predict every gene's long-run average level when some genes are held fixed.
+
+        Parameters
+        ----------
+        genes : gene name or list of gene names
+            The genes to hold.
+        level : float, list or dict, optional
+            Where to hold them, in the data's units. By default 0, which silences them; on a log
+            scale it must be given.
+        inputs : dict, optional
+            The constant value of each input. By default 0.
+
+        Returns
+        -------
+        Knockout
+            `.mean`, `.std` and `.change` by gene; `.oscillates` and `.depends_on_start`, which
+            also warn.
+        """
+        check_is_fitted(self)
+        held = held_levels(self.genes_, self._positions(as_labels(genes)), level, self.scale_)
+        drives = constant_inputs(self.inputs_, inputs)
+        result, notes = predict_knockout(
+            self._dynamics, self._preparation, self._training, held, drives, self._seed
+        )
+        for note in notes:
+            warnings.warn(note, stacklevel=2)
+        return result
+
+    def normalize(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Any:
+        """Return the genes' values as predictions are given: counts at the typical library size.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_rows, n_genes)
+            Values that are not counts come back unchanged.
+        """
+        given = self._read(X, series, time)
+        return given.label(given.rows / self._preparation.depths(given))
+
+    def dependency(self, target: Hashable, regulators: Any, n_points: int = 50) -> Dependency:
+        """Map a target's next level against one or two regulators, interactions included.
+
+        A GP with the full kernel is fitted to the training transitions, from these regulators, the
+        target's own level, its other likely regulators and the inputs. If the edges rest on levels
+        in the same sample, the regulators are read at the end of each transition.
+
+        Parameters
+        ----------
+        target : gene name
+        regulators : gene name, or a list of one or two
+        n_points : int, default=50
+            The grid's size along each regulator.
+
+        Returns
+        -------
+        Dependency
+        """
+        check_is_fitted(self)
+        check_scalar(n_points, "n_points", Integral, min_val=2, max_val=1000)
+        shown, (own,) = self._positions(as_labels(regulators)), self._positions([target])
+        if len(shown) not in (1, 2):
+            raise ValueError(f"A dependency shows one or two regulators; got {len(shown)}.")
+        for gene in self.genes_[[*shown, own]].intersection(list(self.excluded_)):
+            raise ValueError(f"{gene!r} is not modelled: {self.excluded_[gene]}.")
+        likely = self.regulators_[self._estimates.probability[:, own] > 0.5]
+        courses = self._training
+        (own,), shown, others = map(
+            courses.genes.get_indexer, (self.genes_[[own]], self.genes_[shown], likely)
+        )
+        scale, same_sample = self._preparation.scale, self._dynamics.same_sample
+        return fit_dependency(courses, scale, own, shown, others, same_sample, n_points)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "genes_")
+
+    def _read(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> TimeCourses:
+        check_is_fitted(self)
+        return read_courses(self, X, series=series, time=time, inputs=self.inputs_, reset=False)
+
+    def _one_step(self, courses: TimeCourses, include_noise: bool) -> tuple[Floats, Floats]:
+        """Return each row's mean and variance in the model's units."""
+        mean, variance = self._dynamics.one_step(courses)
+        noise = self._dynamics.noise
+        starts = np.nan_to_num(self._training.values[self._training.first])
+        mean[courses.first] = 0
+        variance[courses.first] = np.maximum((starts**2).mean(axis=0).clip(1) - noise, 0)
+        return mean[courses.point], variance[courses.point] + include_noise * noise
+
+    def _by_edge(self, name: str) -> pd.DataFrame:
+        check_is_fitted(self)
+        return pd.DataFrame(
+            getattr(self._estimates, name), self.regulators_, self.genes_, copy=True
+        )
+
+    def _positions(self, genes: list[Hashable]) -> Ints:
+        if absent := [gene for gene in genes if gene not in self.genes_]:
+            raise ValueError(f"These genes are not in the data: {absent}.")
+        return np.array([self.genes_.get_loc(gene) for gene in genes], dtype=int)

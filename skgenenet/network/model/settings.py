@@ -1,0 +1,70 @@
+"""The statistical constants of the default method."""
+
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Settings:
+    """One set of constants serves every data set. Genes have variance 1, and a time step is 1.
+
+    A *concentration* is the number of observations that a prior guess counts for.
+    """
+
+    # The prior on edges. A gene has room for so many terms beyond those that the user expects.
+    n_free_slots: int = 5
+    expected_parents: float = 1.5
+    parents_concentration: float = 3.0
+    max_density: float = 0.3
+    # The gamma shape of regulators' numbers of targets: the lower, the more a few hubs dominate.
+    typical_degree_shape: float = 0.3
+    # The prior odds of a further term of a regulator that the gene already has.
+    repeat_odds: float = 0.4
+
+    # The prior on a term's delay and curve: over all regulators, and for each of them.
+    variant_concentration: float = 3.0
+    delay_concentration: float = 4.0
+    curve_concentration: float = 10.0
+
+    # The prior variances of a term's coefficient, the basal level and an input's effect.
+    term_variance: float = 0.15
+    basal_variance: float = 5.4
+    input_variance: float = 0.0375
+
+    # An effect in one series is absent, weak or strong: its variances, relative to the noise.
+    effect_variances: tuple[float, ...] = (0.0, 10.0, 60.0)
+    effect_concentration: float = 3.0
+
+    # The prior on the kinetics, which are logarithms.
+    typical_decay: float = 0.7
+    same_sample_decay: float = 5.0
+    kinetics_std: tuple[float, float, float] = (1.0, 2.0, 2.5)
+    kinetics_concentration: float = 4.0
+
+    # Heuristics. The ablation benchmark switches each off in turn.
+    # The likelihood's power when terms are chosen, since no such model is exactly true.
+    tempering: float = 0.9
+    # That power falls as far as this where the genes' residuals covary.
+    min_tempering: float = 0.25
+    # This share of a gene's variance counts as unexplained when terms are chosen, so that precise
+    # data do not recruit regulators to mend the shape of a curve.
+    discrepancy: float = 0.04
+    # Whether a regulator with many targets is likelier to have another.
+    hub_prior: bool = True
+    # Probabilities are smoother than the counts that they stand for, which hides some hubs.
+    hub_sharpening: float = 0.7
+    # Whether a large effect of an input widens its own prior, as under a Cauchy prior.
+    heavy_tailed_inputs: bool = True
+    # Whether a series' first sample is kept from speaking for or against an edge.
+    neutral_starts: bool = True
+    # Whether to look for a treatment that the user did not name.
+    hidden_treatment: bool = True
+    # Whether regulators may be found to act within the same sample.
+    same_sample: bool = True
+    # Whether that reading is favoured for having no choice of delays.
+    delay_penalty: bool = True
+    # The most runs against negative controls.
+    n_control_runs: int = 4
+    # Whether two estimates of an inclusion probability are blended.
+    blend_estimates: bool = True
+    # Whether genes with identical profiles share their edges.
+    share_identical: bool = True
