@@ -1,6 +1,6 @@
 """What every time-series estimator's forecast takes and returns."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from numbers import Integral
 from typing import Any, NamedTuple
 
@@ -55,7 +55,7 @@ def forecast_each_series(
     Forecast
     """
     check_scalar(n_steps, "n_steps", Integral, min_val=1, max_val=MAX_STEPS)
-    future = None if inputs is None else read_inputs(inputs, history.input_names, n_steps)
+    future = None if inputs is None else history.input_coding.read(inputs, n_steps)
     means, stds = [], []
     for points in history.slices:
         drives = np.tile(history.inputs[points][-1], (n_steps, 1))
@@ -68,22 +68,3 @@ def forecast_each_series(
     if len(means) == 1:
         return Forecast(means[0], stds[0])
     return Forecast(*(pd.concat(parts, keys=history.series_names) for parts in (means, stds)))
-
-
-def read_inputs(inputs: Any, names: pd.Index, n_rows: int) -> Floats:
-    """Return the values of the named inputs as an (n_rows, n_inputs) array."""
-    if names.empty:
-        raise ValueError("inputs were given, but the model was fitted without any.")
-    if isinstance(inputs, pd.DataFrame | Mapping):
-        if absent := [name for name in names if name not in inputs]:
-            raise ValueError(f"inputs lacks {absent}.")
-        columns = [np.asarray(inputs[name], dtype=float) for name in names]
-    else:
-        table = np.asarray(inputs, dtype=float)
-        columns = list(table.T) if table.ndim == 2 else [table]
-    if len(columns) != len(names) or any(c.shape not in ((), (n_rows,)) for c in columns):
-        raise ValueError(f"inputs needs {n_rows} rows and a column for each of {list(names)}.")
-    values = np.column_stack([np.broadcast_to(column, n_rows) for column in columns])
-    if not np.isfinite(values).all():
-        raise ValueError("inputs must be finite numbers.")
-    return values

@@ -13,9 +13,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.inputs import InputCoding, category_codes, find_categories
 from skgenenet.messages import listing
-from skgenenet.tables import as_labels, read_table
-from skgenenet.timeline import fill_gaps
+from skgenenet.restarts import find_cycles, find_restarts, is_ordered
+from skgenenet.tables import LABELS, as_labels, read_table
+from skgenenet.timeline import Neighbours, fill_gaps, find_neighbours, positions
 
 MIN_POINTS = 3
 
@@ -40,11 +42,20 @@ class TimeCourses:
     series, time : ndarray of shape (n_points,)
         Each point's series, numbered from 0, and its time.
     inputs : ndarray of shape (n_points, n_inputs)
-        The external inputs; each holds until the next point.
-    genes, input_names, series_names : pandas.Index
+        The external inputs as numbers; each holds until the next point.
+    input_coding : InputCoding
+    genes, series_names : pandas.Index
         The user's labels.
     index : pandas.Index or None
         The user's row labels; None for an array.
+    batch : pandas.Index or None
+        Each row's batch.
+    assumed_times : str or None
+        If the data carry no times, what was assumed in their place, in words.
+    is_ordered : bool
+        False if there are no times, and the rows show no order either.
+    weights : ndarray of shape (n_rows, n_genes) or None
+        Each measurement's relative precision, if they differ.
     """
 
     rows: Floats
@@ -52,20 +63,30 @@ class TimeCourses:
     series: Ints
     time: Floats
     inputs: Floats
+    input_coding: InputCoding
     genes: pd.Index
-    input_names: pd.Index
     series_names: pd.Index
     index: pd.Index | None
+    batch: pd.Index | None = None
+    assumed_times: str | None = None
+    is_ordered: bool = True
+    weights: Floats | None = None
 
     @cached_property
     def counts(self) -> Floats:
-        """The number of measurements of each gene at each point."""
-        return _sum_by_point(~np.isnan(self.rows), self.point)
+        """The number of measurements of each gene at each point, or their total weight."""
+        return _sum_by_point(self._row_weights, self.point)
 
     @cached_property
     def values(self) -> Floats:
         """The mean over replicates of each gene at each point; NaN where there is none."""
-        return _mean_by_point(self.rows, self.point)
+        weighted = np.where(self._row_weights > 0, self.rows * self._row_weights, 0)
+        with np.errstate(invalid="ignore"):
+            return _sum_by_point(weighted, self.point) / self.counts
+
+    @cached_property
+    def _row_weights(self) -> Floats:
+        return np.where(np.isnan(self.rows), 0.0, 1.0 if self.weights is None else self.weights)
 
     @cached_property
     def filled(self) -> Floats:
@@ -100,7 +121,40 @@ class TimeCourses:
 
     def with_rows(self, rows: Floats) -> "TimeCourses":
         """Return the same design with other measurements."""
-        return replace(self, rows=rows)
+        return replace(
+            self, rows=rows, weights=None if rows.shape != self.rows.shape else self.weights
+        )
+
+    def of_genes(self, chosen: Bools) -> "TimeCourses":
+        """Return the same design with some of the genes."""
+        if chosen.all():
+            return self
+        weights = None if self.weights is None else self.weights[:, chosen]
+        return replace(self, rows=self.rows[:, chosen], genes=self.genes[chosen], weights=weights)
+
+    def merged(self, into: Ints) -> "TimeCourses":
+        """Make each series a replicate of the series `into`, lined up by their starts."""
+        leaders, series = np.unique(into[self.series], return_inverse=True)
+        keys = np.c_[series, self.elapsed.round(6)]
+        _, chosen, point = np.unique(keys, axis=0, return_index=True, return_inverse=True)
+        return replace(
+            self,
+            point=point.ravel()[self.point],
+            series=series[chosen],
+            time=self.elapsed[chosen],
+            inputs=self.inputs[chosen],
+            series_names=self.series_names[leaders],
+        )
+
+    def neighbours(self) -> Neighbours:
+        """Return what the other points of its series say of each of `values`."""
+        return find_neighbours(self.values, self.time, self.first)
+
+    @property
+    def row_labels(self) -> pd.MultiIndex:
+        """Each row's series and time."""
+        levels = [self.series_names[self.series[self.point]], self.time[self.point]]
+        return pd.MultiIndex.from_arrays(levels, names=["series", "time"])
 
     def part(self, points: slice) -> "TimeCourses":
         """Return the rows at a run of neighbouring points."""
@@ -115,6 +169,8 @@ class TimeCourses:
             inputs=self.inputs[points],
             series_names=self.series_names[series[0] : series[-1] + 1],
             index=None if self.index is None else self.index[rows],
+            batch=None if self.batch is None else self.batch[rows],
+            weights=None if self.weights is None else self.weights[rows],
         )
 
     def label(self, rows: Floats) -> Floats | pd.DataFrame:
@@ -144,6 +200,7 @@ def read_courses(
     time: ArrayLike | None = None,
     inputs: Sequence[Hashable] | str | None = None,
     reset: bool,
+    split_cycles: bool = False,
 ) -> TimeCourses:
     """Validate a time-series estimator's data and arrange it by series and time.
 
@@ -159,33 +216,80 @@ def read_courses(
         The columns that are external inputs; positions for an array.
     reset : bool
         Whether this is the training data.
+    split_cycles : bool, default=False
+        Whether rows without times that show no jump, but repeat a pattern, are split into series.
 
     Returns
     -------
     TimeCourses
     """
+    names = list(dict.fromkeys(as_labels(inputs)))
+    if reset:
+        estimator._input_categories = find_categories(X, names)
+    categories = estimator._input_categories
+    if categories and isinstance(X, pd.DataFrame):
+        X = X.copy(deep=False)
+        for name in X.columns.intersection(list(categories)):
+            X[name] = category_codes(name, X[name], categories[name])
     table = read_table(estimator, X, reset=reset)
     data, columns = table.values, table.columns
+    at = _input_positions(columns, names)
+    rows, coding = np.delete(data, at, axis=1), InputCoding(columns[at], categories)
     series = table.keys.get("series") if series is None else series
     time = table.keys.get("time") if time is None else time
-    if time is None and table.index is not None and table.index.nlevels > 2:
-        raise ValueError("The index has more than two levels: name one 'time' and one 'series'.")
+    assumed, ordered = None, True
+    if time is None:
+        if table.index is not None and sum(x not in LABELS for x in table.index.names) > 2:
+            raise ValueError(
+                "The index has more than two levels: name one 'time' and one 'series'."
+            )
+        series, time, assumed, ordered = _assume_times(rows, series, split_cycles)
+        warnings.warn(assumed, AssumedTimesWarning, stacklevel=3)
     codes, series_names = _series_codes(series, len(data))
-    keys, point = np.unique(np.c_[codes, _times(time, codes)], axis=0, return_inverse=True)
+    keys, point = np.unique(np.c_[codes, _times(time, len(data))], axis=0, return_inverse=True)
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
-    at = _input_positions(columns, inputs)
-    _check_replicates(data[:, at], point, columns[at], series_names[point_series], keys[:, 1])
+    _check_replicates(data[:, at], point, coding, series_names[point_series], keys[:, 1])
+    batch = table.keys.get("batch")
     return TimeCourses(
-        rows=np.delete(data, at, axis=1),
+        rows=rows,
         point=point,
         series=point_series,
         time=keys[:, 1],
-        inputs=_held_inputs(_mean_by_point(data[:, at], point), point_series, columns[at]),
+        inputs=coding.expand(_held_inputs(data[:, at], point, point_series, coding.names)),
+        input_coding=coding,
         genes=columns.delete(at),
-        input_names=columns[at],
         series_names=series_names,
         index=table.index,
+        batch=None if batch is None else _one_per_row(batch, "batch", len(data)),
+        assumed_times=assumed,
+        is_ordered=ordered,
     )
+
+
+def _assume_times(
+    rows: Floats, series: ArrayLike | None, split_cycles: bool
+) -> tuple[ArrayLike, Ints, str, bool]:
+    """Return the series and times of evenly spaced rows, those in words, and if they show order."""
+    read_as = "evenly spaced in each series"
+    if series is None:
+        first = find_restarts(rows)
+        if split_cycles and first.sum() == 1:
+            first = find_cycles(rows)
+        series, starts = np.cumsum(first), np.flatnonzero(first)
+        read_as = "one evenly spaced series"
+        if len(starts) > 1:
+            read_as = f"{len(starts)} evenly spaced series, which start at rows {listing(starts)}"
+            read_as += " (counting from 0)"
+    codes = _series_codes(series, len(rows))[0]
+    order = np.argsort(codes, kind="stable")
+    first, time = np.diff(codes[order], prepend=-1) != 0, np.empty(len(rows), int)
+    time[order] = positions(first)
+    text = (
+        f"The data carry no times, so the rows are read as {read_as}. To give the times, use a "
+        "DataFrame indexed by (series, time), or pass series= and time=. In a Pipeline, "
+        'set_output(transform="pandas") keeps the index.'
+    )
+    return series, time, text, is_ordered(rows[order], first)
 
 
 def _one_per_row(values: ArrayLike, name: str, n_rows: int) -> pd.Index:
@@ -204,18 +308,8 @@ def _series_codes(series: ArrayLike | None, n_rows: int) -> tuple[Ints, pd.Index
     return codes, names.rename("series")
 
 
-def _times(time: ArrayLike | None, codes: Ints) -> Floats:
-    if time is None:
-        read_as = "evenly spaced in each series" if codes.any() else "one evenly spaced series"
-        warnings.warn(
-            f"The data carry no times, so the rows are read as {read_as}. To give the times, use "
-            "a DataFrame indexed by (series, time), or pass series= and time=. In a Pipeline, "
-            'set_output(transform="pandas") keeps the index.',
-            AssumedTimesWarning,
-            stacklevel=4,
-        )
-        return pd.Series(codes).groupby(codes).cumcount().to_numpy(float)
-    labels = _one_per_row(time, "time", len(codes))
+def _times(time: ArrayLike, n_rows: int) -> Floats:
+    labels = _one_per_row(time, "time", n_rows)
     if labels.dtype.kind in "mM":
         raise ValueError("Times must be numbers, such as hours since the start, not dates.")
     numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
@@ -225,8 +319,7 @@ def _times(time: ArrayLike | None, codes: Ints) -> Floats:
     return numbers
 
 
-def _input_positions(columns: pd.Index, inputs: Sequence[Hashable] | str | None) -> Ints:
-    names = list(dict.fromkeys(as_labels(inputs)))
+def _input_positions(columns: pd.Index, names: list[Hashable]) -> Ints:
     at = columns.get_indexer(pd.Index(names, dtype=object))
     if (at < 0).any():
         absent = [name for name, position in zip(names, at, strict=True) if position < 0]
@@ -237,24 +330,32 @@ def _input_positions(columns: pd.Index, inputs: Sequence[Hashable] | str | None)
 
 
 def _check_replicates(
-    inputs: Floats, point: Ints, names: pd.Index, series: pd.Index, time: Floats
+    inputs: Floats, point: Ints, coding: InputCoding, series: pd.Index, time: Floats
 ) -> None:
     """Refuse rows that share a series and a time but were treated differently."""
     if len(time) == len(point):
         return
     by_point = pd.DataFrame(inputs).groupby(point)
     for at, column in np.argwhere(by_point.nunique().to_numpy() > 1)[:1]:
-        rows = np.flatnonzero(point == at)
+        rows, name = np.flatnonzero(point == at), coding.names[column]
+        values = np.unique(inputs[rows, column][~np.isnan(inputs[rows, column])])
+        shown = (
+            coding.categories[name][values.astype(int)]
+            if name in coding.categories
+            else map("{:g}".format, values)
+        )
         raise ValueError(
             f"Rows {listing(rows)} (counting from 0) are all series {series[at]} at time "
-            f"{time[at]:g}, but their input {names[column]!r} differs: "
-            f"{listing(f'{value:g}' for value in inputs[rows, column])}. Replicates share their "
+            f"{time[at]:g}, but their input {name!r} differs: "
+            f"{listing(shown)}. Replicates share their "
             "inputs; give each condition a series of its own."
         )
 
 
-def _held_inputs(inputs: Floats, series: Ints, names: pd.Index) -> Floats:
-    """Let each input keep its last given value through the gaps."""
+def _held_inputs(by_row: Floats, point: Ints, series: Ints, names: pd.Index) -> Floats:
+    """Return each point's inputs, which keep their last given value through the gaps."""
+    inputs = np.full((len(series), len(names)), np.nan)
+    np.fmax.at(inputs, point, by_row)
     if np.isnan(inputs).any():
         inputs = pd.DataFrame(inputs).groupby(series).ffill().to_numpy()
     unknown = np.isnan(inputs).any(axis=0)
@@ -268,8 +369,3 @@ def _sum_by_point(rows: Floats | Bools, point: Ints) -> Floats:
     starts = np.flatnonzero(np.diff(point[order], prepend=-1))
     ordered = rows[order].astype(float, copy=False)
     return ordered if len(starts) == len(rows) else np.add.reduceat(ordered, starts, axis=0)
-
-
-def _mean_by_point(rows: Floats, point: Ints) -> Floats:
-    with np.errstate(invalid="ignore"):
-        return _sum_by_point(np.nan_to_num(rows), point) / _sum_by_point(~np.isnan(rows), point)

@@ -1,4 +1,4 @@
-"""The map of each column to mean 0 and variance 1."""
+"""The centres and spreads of columns that may have gaps."""
 
 from typing import NamedTuple
 
@@ -36,3 +36,32 @@ class Standardisation(NamedTuple):
     def apply(self, columns: Floats) -> Floats:
         """Return standardised columns."""
         return (columns - self.centre) / self.spread
+
+
+def nan_quantile(values: Floats, level: float, axis: int = 0) -> Floats:
+    """Return `numpy.nanquantile`, many times faster on wide tables; NaN if there is no value."""
+    ordered, n = np.sort(values, axis=axis), (~np.isnan(values)).sum(axis=axis, keepdims=True)
+    place = level * np.maximum(n - 1, 0)
+    low, high = (
+        np.take_along_axis(ordered, at.astype(int), axis) for at in (place, np.ceil(place))
+    )
+    return (low + place % 1 * (high - low)).squeeze(axis)
+
+
+def robust_std(errors: Floats, axis: int = 0) -> Floats:
+    """Return the standard deviation of Gaussian errors about 0, from their median size."""
+    return nan_quantile(np.abs(errors), 0.5, axis) / 0.6745
+
+
+def principal_components(table: Floats) -> tuple[Floats, Floats]:
+    """Return the left singular vectors, strongest first, and how far each stands out.
+
+    That is its variance over the largest that white noise would give, the Marchenko-Pastur edge.
+    """
+    if len(table) <= table.shape[1]:
+        variances, vectors = (x[..., ::-1] for x in np.linalg.eigh(table @ table.T))
+    else:
+        vectors, singular, _ = np.linalg.svd(table, full_matrices=False)
+        variances = singular**2
+    edge = variances.sum() / len(table) * (1 + np.sqrt(len(table) / table.shape[1])) ** 2
+    return vectors, variances / (edge + 1e-300)

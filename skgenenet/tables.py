@@ -14,6 +14,8 @@ from skgenenet.arrays import Floats
 from skgenenet.messages import listing
 
 KEYS = ("series", "time")
+# Further columns that describe a sample, and are never measurements.
+LABELS = ("batch", "replicate")
 
 
 @dataclass(frozen=True)
@@ -29,16 +31,16 @@ class Table:
     index : pandas.Index or None
         The row labels as they were given; None for an array.
     keys : dict
-        Each row's "series" and "time", as far as the table carries them.
-    keys_in_columns : bool
-        Whether any of those came as a column.
+        Each row's "series", "time", "batch" and "replicate", as far as the table carries them.
+    keys_in_columns : tuple of str
+        Those of them that came as columns.
     """
 
     values: Floats
     columns: pd.Index
     index: pd.Index | None
     keys: dict[str, pd.Index]
-    keys_in_columns: bool
+    keys_in_columns: tuple[str, ...]
 
     def label(self, values: Floats, columns: Any = None) -> Floats | pd.DataFrame:
         """Label a result as the table was, with series and time columns moved to the index."""
@@ -46,7 +48,10 @@ class Table:
             return values
         columns = self.columns if columns is None else columns
         frame = pd.DataFrame(values, index=self.index, columns=columns, copy=False)
-        return frame.set_index(list(self.keys.values())) if self.keys_in_columns else frame
+        if set(KEYS) & set(self.keys_in_columns):
+            return frame.set_index(list(self.keys.values()))
+        labels = [self.keys[name] for name in self.keys_in_columns]
+        return frame.set_index(labels, append=True) if labels else frame
 
     def label_output(self, values: Floats, transformer: Any) -> Floats | pd.DataFrame:
         """Keep series and times that came as columns, which `set_output` alone would lose."""
@@ -91,7 +96,7 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
         columns = pd.RangeIndex(values.shape[1]) if known is None else known
     elif known is not None and not hasattr(estimator, "feature_names_in_"):
         _check_same(columns, known)
-    return Table(values, columns, index, keys, bool(key_columns))
+    return Table(values, columns, index, keys, tuple(key_columns))
 
 
 def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
@@ -119,7 +124,7 @@ def as_labels(labels: Any) -> list[Hashable]:
 
 def _key_name(label: Hashable) -> str | None:
     name = label.strip().lower() if isinstance(label, str) else None
-    return name if name in KEYS else None
+    return name if name in KEYS + LABELS else None
 
 
 def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
@@ -132,7 +137,7 @@ def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
         if (name := _key_name(label)) and (name not in in_index or label == name)
     }
     if len(set(names.values())) < len(names):
-        raise ValueError(f"Several columns give the series or the time: {list(names)}.")
+        raise ValueError(f"Several columns give the same part of the design: {list(names)}.")
     return {name: label for label, name in names.items()}
 
 
@@ -142,11 +147,12 @@ def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[st
     keys = {name: level for level in levels if (name := _key_name(level.name))}
     others = [level for level in levels if not _key_name(level.name)]
     keys |= {name: pd.Index(table[label]) for name, label in key_columns.items()}
-    if len(levels) == 2 and not key_columns:
+    n_levels = sum(_key_name(level.name) not in LABELS for level in levels)
+    if n_levels == 2 and not set(KEYS) & set(key_columns):
         keys |= zip([key for key in KEYS if key not in keys], others, strict=False)
-    elif len(levels) == 1 and others and "time" not in keys and _holds_times(table.index):
-        keys["time"] = table.index
-    return {name: keys[name].rename(name) for name in KEYS if name in keys}
+    elif n_levels == 1 and others and "time" not in keys and _holds_times(others[0]):
+        keys["time"] = others[0]
+    return {name: keys[name].rename(name) for name in KEYS + LABELS if name in keys}
 
 
 def _holds_times(index: pd.Index) -> bool:

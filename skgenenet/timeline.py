@@ -1,5 +1,7 @@
 """Series laid end to end: how a recursion advances them together, and how gaps are filled."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
@@ -20,24 +22,55 @@ def positions(first: Bools) -> Ints:
     return index - np.maximum.accumulate(index * first)
 
 
+class Neighbours(NamedTuple):
+    """What the other points of its series say of each (point, gene) value.
+
+    Attributes
+    ----------
+    expected : ndarray
+        On the line between the nearest values before and after, or the one of them that exists.
+        NaN if the series has no other value.
+    step : ndarray
+        The largest change per step that the gene shows nearby, without this point.
+    """
+
+    expected: Floats
+    step: Floats
+
+
+def find_neighbours(values: Floats, time: Floats | Ints, first: Bools) -> Neighbours:
+    """Look on both sides of each of the (point, gene) values, past any NaN."""
+    n, index = len(first), np.arange(len(first))[:, None]
+    complete = not np.isnan(values).any()
+    seen = np.ones((n, 1), bool) if complete else ~np.isnan(values)
+    # Row n stands for "none", and has no neighbours itself.
+    before, after = np.full((2, n + 1, seen.shape[1]), n)
+    before[1:n] = np.maximum.accumulate(np.where(seen, index, -1))[:-1]
+    after[: n - 1] = np.minimum.accumulate(np.where(seen, index, n)[::-1])[-2::-1]
+    series = np.r_[np.cumsum(first), -1]
+    before, after = (
+        np.where(series[x] == series[:, None], x % (n + 1), n) for x in (before, after)
+    )
+    padded, times = np.vstack([values, np.full(values.shape[1], np.nan)]), np.r_[time, np.nan]
+    last, following = (np.take_along_axis(padded, x, 0) for x in (before, after))
+    share = (times[:, None] - times[before]) / (times[after] - times[before])
+    line = np.where(np.isnan(last), following, last)
+    line = np.where(np.isnan(share), line, last + share * (following - last))
+    into_last = np.take_along_axis(np.abs(padded - last), before, 0)
+    from_following = np.take_along_axis(np.abs(following - padded), after, 0)
+    step = np.fmax(np.abs(following - last) / 2, np.fmax(into_last, from_following))
+    return Neighbours(line[:n], step[:n])
+
+
 def fill_gaps(values: Floats, time: Floats | Ints, first: Bools) -> Floats:
     """Replace each NaN of standardised (point, gene) values by interpolation within its series.
 
     Beyond a gene's first and last value, those hold. In a series with none it gets 0, the mean.
     """
-    missing = np.isnan(values)
-    filled, genes = np.where(missing, 0.0, values), np.flatnonzero(missing.any(axis=0))
-    index, series = np.arange(len(first))[:, None], np.cumsum(first)
-    before = np.maximum.accumulate(np.where(missing[:, genes], 0, index))
-    after = np.minimum.accumulate(np.where(missing[:, genes], index[-1], index)[::-1])[::-1]
-    has_before, has_after = (
-        ~missing[side, genes] & (series[side] == series[index]) for side in (before, after)
-    )
-    span = time[after] - time[before]
-    share = np.divide(time[index] - time[before], span, out=np.zeros(span.shape), where=span > 0)
-    share = np.where(has_before & has_after, share, has_after)
-    line = (1 - share) * filled[before, genes] + share * filled[after, genes]
-    filled[:, genes] = line * (has_before | has_after)
+    filled, genes = values.copy(), np.isnan(values).any(axis=0)
+    if genes.any():
+        expected = np.nan_to_num(find_neighbours(values[:, genes], time, first).expected)
+        filled[:, genes] = np.where(np.isnan(values[:, genes]), expected, values[:, genes])
     return filled
 
 

@@ -129,6 +129,58 @@ def test_the_models_notes_reach_the_terminal_and_the_report(capsys):
     assert all(note in printed and note in page for note in notes)
 
 
+def write_a_damaged_study():
+    """Counts with a silent gene and an empty library, and a sheet with a genotype and batches."""
+    rng = np.random.default_rng(0)
+    levels = make_gene_network(12, n_series=4, n_points=10, random_state=0).expression.iloc[:, :12]
+    sheet = levels.index.to_frame(index=False).rename("S{}".format)
+    sheet["genotype"] = np.where(sheet.series > 2, "mutant", "wt")
+    sheet["Batch"] = np.where(sheet.series % 2, "May", "June")
+    means = 2000 * levels.to_numpy() * rng.uniform(0.5, 1.5, (40, 1))
+    means[:, -1] *= np.where(sheet.genotype == "wt", 1, 4)
+    counts = pd.DataFrame(rng.poisson(means), sheet.index, levels.columns)
+    counts["silent"], counts.loc["S14"] = rng.poisson(0.2, 40), 0
+    counts.T.to_csv("counts.csv")
+    sheet.to_csv("sheet.csv")
+    Path("tfs.txt").write_text("G1\nG2\nG3\nabsent\n")
+    return [
+        "counts.csv",
+        "--samples",
+        "sheet.csv",
+        "--inputs",
+        "genotype",
+        "--regulators",
+        "tfs.txt",
+    ]
+
+
+def test_check_describes_the_data_and_infer_starts_with_the_same(capsys):
+    arguments = write_a_damaged_study()
+    assert main(["check", *arguments]) == 0
+    checked = capsys.readouterr().out
+    for fact in [
+        "13 genes, 40 samples in 4 series; inputs: genotype; batches: May, June",
+        "series 1, 2, 3, 4: 10 times (0, 1, 2, 3, 4, 5, 6, 7, 8, 9), 1 sample at each",
+        "taken as counts, because",
+        "Library sizes: 0 to ",
+        "3 of 4 listed regulators",
+        "No edges for silent",
+        "series 2 at time 4 (row 14)",
+    ]:
+        assert fact in checked
+    assert not Path("results").exists()
+
+    questions = "--sweeps 20 --forecast 1 --knockout G1 --hold genotype=WT"
+    assert main(["infer", *arguments, *questions.split()]) == 0
+    assert capsys.readouterr().out.startswith(checked)
+    assert table("samples.tsv").set_aside.dropna().to_dict() == {14: "no gene was detected"}
+    effect = table("inputs.tsv").set_index(["input", "target"]).loc["genotype=wt", "G12"]
+    assert effect.effect < -2 * effect["std"]
+    page = Page("results/report.html")
+    assert "3 of 4 listed regulators" in page.text
+    assert any("set aside" in page.labels(k) for k in range(len(page.sources)))
+
+
 def test_a_matrix_with_a_sample_sheet_gives_the_tidy_result():
     tidy = pd.read_csv("clock.csv").rename("S{}".format)
     tidy[["series", "time", "light"]].to_csv("design.csv")
@@ -243,7 +295,14 @@ def test_it_runs_without_any_extra():
     run = subprocess.run([sys.executable, "-c", script, *absent], capture_output=True, text=True)
     assert run.returncode == 0
     assert "pip install matplotlib" in run.stderr
-    assert set(contents()) == {"edges.tsv", "genes.tsv", "scenic.tsv", "network.graphml"}
+    assert set(contents()) == {
+        "edges.tsv",
+        "genes.tsv",
+        "samples.tsv",
+        "inputs.tsv",
+        "scenic.tsv",
+        "network.graphml",
+    }
 
 
 def test_help_imports_nothing_heavy():

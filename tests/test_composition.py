@@ -187,6 +187,7 @@ def test_an_input_can_pass_by_the_reducer():
 
 
 @over_time
+@pytest.mark.filterwarnings("ignore:The rows show no order")
 def test_a_pipeline_that_drops_the_index_is_noticed(make):
     with pytest.warns(AssumedTimesWarning, match="set_output"):
         make_pipeline(ProbabilisticPCA(2), make()).fit(GENES)

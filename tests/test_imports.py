@@ -10,7 +10,8 @@ PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
     ["arrays", "threads", "messages"],
-    ["tables", "gaussian", "standardisation", "timeline"],
+    ["tables", "gaussian", "standardisation", "timeline", "inputs"],
+    ["restarts"],
     ["series"],
     ["forecast"],
     ["gp", "latent", "sequences", "datasets", "io"],
@@ -24,8 +25,9 @@ NETWORK_LAYERS = [
     ["edges", "workers"],
     ["data"],
     ["model"],
-    ["predict", "mcmc"],
-    ["per_gene_gp", "evidence", "fitted"],
+    ["preparation"],
+    ["problem", "predict", "mcmc"],
+    ["per_gene_gp", "evidence", "fitted", "check"],
     ["methods"],
     ["estimator"],
 ]

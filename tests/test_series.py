@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator
 
+from skgenenet.datasets import make_gene_network
 from skgenenet.series import AssumedTimesWarning, read_courses
 
 NAN = np.nan
@@ -48,7 +49,7 @@ def test_every_way_to_give_series_and_time_reads_alike(X, options):
     before = X.copy()
     courses = read(X, inputs="light", **options)
     assert list(courses.series_names) == ["a", "b"]
-    assert (list(courses.genes), list(courses.input_names)) == (["LHY", "GI"], ["light"])
+    assert (list(courses.genes), list(courses.input_coding.columns)) == (["LHY", "GI"], ["light"])
     assert_array_equal(courses.series, [0, 0, 0, 1, 1])
     assert_array_equal(courses.time, [0, 2, 10, 1, 5])
     assert_array_equal(courses.values, [[3, 4], [6.5, 1], [2, NAN], [4, 3], [1, 6]])
@@ -182,3 +183,33 @@ def test_gaps_are_filled_as_numpy_interpolates(seed):
             seen = ~np.isnan(given_values)
             expected = np.interp(time, time[seen], given_values[seen]) if seen.any() else 0
             assert_allclose(filled, expected, atol=1e-12)
+
+
+def test_inputs_may_be_categories_and_design_columns_are_no_genes():
+    X = COLUMNS.assign(
+        light=["red", None, "dark", "blue", "dark", "dark"], Batch=list("xxxyyy"), replicate="r"
+    )
+    estimator = BaseEstimator()
+    courses = read_courses(estimator, X, inputs="light", reset=True)
+    assert list(courses.genes) == ["LHY", "GI"]
+    assert list(courses.batch) == list("xxxyyy")
+    assert list(courses.input_coding.columns) == ["light=blue", "light=red"]
+    assert_array_equal(courses.inputs, [[0, 0], [0, 0], [0, 0], [1, 0], [0, 1]])
+    assert_array_equal(courses.input_coding.read({"light": "red"}, 1), [[0, 1]])
+    with pytest.raises(ValueError, match=r"no category 'green'.*dark, blue, red"):
+        read_courses(estimator, X.assign(light="green"), inputs="light", reset=False)
+
+
+@pytest.mark.parametrize("lengths", [[15] * 6, [9, 15, 12, 14, 10, 15]])
+def test_series_are_found_in_rows_without_times(lengths):
+    table = make_gene_network(20, design="relaxation", random_state=1).expression
+    rows = np.vstack([table.loc[k + 1][:n] for k, n in enumerate(lengths)])
+    starts = ", ".join(map(str, np.cumsum([0, *lengths[:-1]])))
+    with pytest.warns(
+        AssumedTimesWarning, match=f"6 evenly spaced series, which start at rows {starts} "
+    ):
+        assert read(rows).is_ordered
+    with pytest.warns(AssumedTimesWarning, match="one evenly spaced series"):
+        assert not read(np.random.default_rng(0).permutation(rows)).is_ordered
+    with pytest.warns(AssumedTimesWarning, match="one evenly spaced series"):
+        read(table.loc[1].to_numpy())

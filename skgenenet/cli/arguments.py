@@ -45,18 +45,27 @@ _share = _checked(float, lambda p: 0 <= p <= 1, "a number from 0 to 1")
 _number = _checked(float, math.isfinite, "a number")
 
 
-def _assignment(text: str) -> tuple[str, float]:
+def _assignment(text: str) -> tuple[str, str]:
     name, _, value = text.rpartition("=")
-    if not name:
+    if not (name and value):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form INPUT=VALUE")
-    return name, _number(value)
+    return name, value
 
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser of the whole command line."""
     parser = _Parser(prog="skgenenet", description="Signed gene networks from time series.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    infer = parser.add_subparsers(dest="command", required=True).add_parser(
+    commands = parser.add_subparsers(dest="command", required=True)
+    check = commands.add_parser(
+        "check",
+        help="show what would be read from a file, and its quality",
+        prog="skgenenet check",
+        description="Show the design, the scale and the quality of a table, without a fit.",
+    )
+    check.add_argument("file", metavar="FILE", help="a table, as infer takes it")
+    _add_data(check)
+    infer = commands.add_parser(
         "infer",
         help="infer a network from an expression time series",
         usage="%(prog)s [FILE] [-o DIR] [options]",
@@ -95,9 +104,15 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="NAME[,NAME]",
-        help="columns that are no genes but external inputs, such as light or a drug",
+        help="columns that are no genes but external inputs, such as light, a drug or a genotype",
     )
     add("--decimal", choices=".,", metavar="MARK", help="'.' or ',', if 1,234 could mean either")
+    add(
+        "--scale",
+        choices=["auto", "linear", "log", "counts", "ct"],
+        default="auto",
+        help="what the values are (default: judged from them)",
+    )
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
@@ -107,12 +122,6 @@ def _add_model(parser: argparse.ArgumentParser) -> None:
         choices=["posterior", "map"],
         default="posterior",
         help="average over networks (default), or fit one Gaussian process per gene",
-    )
-    add(
-        "--scale",
-        choices=["auto", "linear", "log", "counts"],
-        default="auto",
-        help="what the values are (default: judged from them)",
     )
     add("--sweeps", type=_count, metavar="N", help="sampler sweeps; more give steadier results")
     add(
@@ -155,7 +164,7 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="INPUT=VALUE",
-        help="an input's value in forecasts and knockouts (default: its last value, and 0)",
+        help="an input's value in forecasts and knockouts (default: its last, and its baseline)",
     )
     add("--no-report", action="store_true", help="do not write report.html")
 

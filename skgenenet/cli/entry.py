@@ -4,6 +4,7 @@ import signal
 import sys
 from collections.abc import Sequence
 from concurrent.futures import BrokenExecutor
+from importlib import import_module
 from io import TextIOWrapper
 
 from skgenenet.cli.arguments import build_parser
@@ -18,9 +19,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A job scheduler's signal then tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        from skgenenet.cli.infer import infer
-
-        infer(options)
+        getattr(import_module(f"skgenenet.cli.{options.command}"), options.command)(options)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except MemoryError:

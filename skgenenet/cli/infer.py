@@ -13,7 +13,7 @@ import pandas as pd
 
 from skgenenet.cli import results, summary
 from skgenenet.cli.console import collected_notes, format_table, printable
-from skgenenet.cli.study import Study, read_study
+from skgenenet.cli.study import Questions, Study, make_network, read_questions, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
 from skgenenet.messages import effect_words
@@ -34,19 +34,29 @@ def infer(options: Namespace) -> None:
     with collected_notes() as notes:
         study = read_study(options)
         results.check_output(options)
+        network = _configured(make_network(study, options), options)
+        found = network.check(study.expression)
+        questions, facts = (
+            read_questions(study, found.scale, options),
+            summary.describe_data(study, found),
+        )
         if study.truth is not None:
             say("No file was given, so this analyses a simulated circadian clock.")
-        say(summary.describe_data(study))
+        say(*facts, *found.notes)
         with staged_folder(options.output) as stage:
-            network = _fit(study, options)
+            with nullcontext() if options.scheduler is None else _cluster(options.scheduler):
+                network.fit(study.expression)
+            facts.append(summary.describe_model(network, options))
             if options.max_fdr is None:
                 accepted = network.edges(options.min_probability)
             else:
                 accepted = network.edges(max_fdr=options.max_fdr)
-            changes = _write_predictions(network, study, options, stage)
+            changes = _write_predictions(network, study, questions, options, stage)
             results.write_network(network, accepted, stage)
             if not options.no_report:
-                _write_report(network, study, options, accepted, changes, notes, stage)
+                _write_report(
+                    network, study, questions, options, accepted, changes, facts, notes, stage
+                )
             written = [name for name in results.RESULTS if (stage / name).exists()]
         if older := [
             name
@@ -55,7 +65,7 @@ def infer(options: Namespace) -> None:
         ]:
             warnings.warn(f"From an earlier run, not this one: {', '.join(older)}.", stacklevel=1)
 
-    say(*summary.describe_model(study, network, options), "", "The most probable edges:")
+    say(facts[-1], "", "The most probable edges:")
     say(*format_table(_strongest(network, study)), "")
     if changes is not None:
         say("The largest predicted changes:", *format_table(_rounded(changes)), "")
@@ -63,20 +73,14 @@ def infer(options: Namespace) -> None:
     say(f"Wrote {', '.join(written)} to {options.output}")
 
 
-def _fit(study: Study, options: Namespace) -> FittedNetwork:
-    network = ARDNetworkInferrer(
+def _configured(network: ARDNetworkInferrer, options: Namespace) -> ARDNetworkInferrer:
+    return network.set_params(
         method=options.method,
-        regulators=study.regulators,
-        inputs=study.inputs or None,
-        prior=study.prior,
-        scale=options.scale,
         n_sweeps=options.sweeps,
         n_jobs=options.jobs,
         progress=not options.quiet,
         random_state=options.seed,
     )
-    with nullcontext() if options.scheduler is None else _cluster(options.scheduler):
-        return network.fit(study.expression)
 
 
 @contextmanager
@@ -90,15 +94,15 @@ def _cluster(address: str) -> Iterator[None]:
 
 
 def _write_predictions(
-    network: FittedNetwork, study: Study, options: Namespace, folder: Path
+    network: FittedNetwork, study: Study, questions: Questions, options: Namespace, folder: Path
 ) -> pd.DataFrame | None:
     """Write the forecast and knockouts that were asked for; return the largest changes."""
     if options.forecast:
-        forecast = results.forecast_table(network, study, options.forecast)
+        forecast = results.forecast_table(network, study, questions, options.forecast)
         write_table(forecast, folder / "forecast.tsv")
-    if not study.knockouts:
+    if not questions.knockouts:
         return None
-    table = results.knockout_table(network, study, options.level)
+    table = results.knockout_table(network, study, questions, options.level)
     write_table(table, folder / "knockouts.tsv")
     return table.groupby("knockout", sort=False).head(N_CHANGES)
 
@@ -106,9 +110,11 @@ def _write_predictions(
 def _write_report(
     network: FittedNetwork,
     study: Study,
+    questions: Questions,
     options: Namespace,
     accepted: pd.DataFrame,
     changes: pd.DataFrame | None,
+    facts: list[str],
     notes: list[str],
     folder: Path,
 ) -> None:
@@ -122,12 +128,12 @@ def _write_report(
         study.expression,
         accepted,
         title=f"Gene network of {Path(study.name).name}",
-        facts=[summary.describe_data(study), *summary.describe_model(study, network, options)],
+        facts=facts,
         notes=notes,
         findings=summary.describe_findings(study, accepted, options),
         trust=summary.GENERAL_LIMITS,
         n_steps=options.forecast,
-        inputs=study.held,
+        inputs=questions.held,
         tables={} if changes is None else {"The largest changes after a knockout": changes},
     )
     (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skgenenet.cli.study import Study
+from skgenenet.cli.study import Questions, Study
 from skgenenet.io import to_scenic, write_graphml, write_table
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.fitted import FittedNetwork
@@ -15,6 +15,8 @@ from skgenenet.network.fitted import FittedNetwork
 RESULTS = (
     "edges.tsv",
     "genes.tsv",
+    "samples.tsv",
+    "inputs.tsv",
     "network.graphml",
     "scenic.tsv",
     "forecast.tsv",
@@ -48,6 +50,9 @@ def write_network(network: FittedNetwork, accepted: pd.DataFrame, folder: Path) 
     write_table(to_scenic(leads), folder / "scenic.tsv")
     write_graphml(accepted.head(MAX_GRAPH_EDGES), folder / "network.graphml", network.genes_)
     write_table(_gene_table(network, accepted), folder / "genes.tsv")
+    write_table(network.samples_, folder / "samples.tsv")
+    if len(network.inputs_):
+        write_table(network.input_effects(), folder / "inputs.tsv")
 
 
 def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
@@ -67,9 +72,11 @@ def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("gene").reset_index()
 
 
-def forecast_table(network: FittedNetwork, study: Study, n_steps: int) -> pd.DataFrame:
+def forecast_table(
+    network: FittedNetwork, study: Study, questions: Questions, n_steps: int
+) -> pd.DataFrame:
     """Return the forecast with a row per series, time and gene."""
-    mean, std = network.forecast(study.expression, n_steps, inputs=study.held)
+    mean, std = network.forecast(study.expression, n_steps, inputs=questions.held)
     keys = mean.index.to_frame(index=False)
     if "series" not in keys:
         keys.insert(0, "series", study.expression.index[0][0])
@@ -81,12 +88,14 @@ def forecast_table(network: FittedNetwork, study: Study, n_steps: int) -> pd.Dat
     )
 
 
-def knockout_table(network: FittedNetwork, study: Study, level: float | None) -> pd.DataFrame:
+def knockout_table(
+    network: FittedNetwork, study: Study, questions: Questions, level: float | None
+) -> pd.DataFrame:
     """Return a row per experiment and gene, those that change most for their spread first."""
-    spread = study.expression.std().replace(0, np.nan)
+    spread = study.expression[study.genes].std().replace(0, np.nan)
     tables = []
-    for genes in study.knockouts:
-        result = network.knockout(genes, level=level, inputs=study.held)
+    for genes in questions.knockouts:
+        result = network.knockout(genes, level=level, inputs=questions.held)
         table = pd.DataFrame({"mean": result.mean, "std": result.std, "change": result.change})
         order = (table["change"].abs() / spread[table.index]).sort_values(ascending=False).index
         table = table.loc[order].rename_axis("gene").reset_index()

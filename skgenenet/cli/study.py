@@ -5,17 +5,16 @@ from argparse import Namespace
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-from sklearn.base import BaseEstimator
 
 from skgenenet.datasets import make_circadian_clock
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.cells import respell
-from skgenenet.network.data.preparation import guess_scale
-from skgenenet.series import read_courses
+from skgenenet.network.estimator import ARDNetworkInferrer
 
 
 @dataclass(frozen=True)
@@ -27,29 +26,26 @@ class Study:
     name : str
         The data's name in messages.
     expression : DataFrame
+    genes : list of str
     inputs, regulators, prior
         As `ARDNetworkInferrer` takes them.
-    knockouts : list of lists
-        The genes to silence in each experiment.
-    held : dict or None
-        The inputs' values in forecasts and knockouts.
     truth : DataFrame or None
         The true edges, for the built-in data.
     """
 
     name: str
     expression: pd.DataFrame
+    genes: list[str]
     inputs: list[str]
     regulators: list[str] | None
     prior: pd.DataFrame | None
-    knockouts: list[list[str]]
-    held: dict[str, float] | None
     truth: pd.DataFrame | None
 
 
 def read_study(options: Namespace) -> Study:
-    """Read the files, and check each name against them so that no typo wastes a long fit."""
-    _check_options(options)
+    """Read the files."""
+    if options.samples is not None and options.file is None:
+        raise ValueError("--samples describes a FILE, but none was given.")
     if options.file is None:
         name, (expression, truth, inputs) = "the built-in simulated clock", make_circadian_clock()
     else:
@@ -61,38 +57,64 @@ def read_study(options: Namespace) -> Study:
     columns = list(expression.columns)
     named = [name for text in options.inputs for name in _names("--inputs", text, columns)]
     inputs = list(dict.fromkeys([*inputs, *named]))
-    genes = [column for column in columns if column not in inputs]
+    genes = [column for column in columns if column not in (*inputs, "batch")]
     _hint_at_inputs(expression[genes])
-    held = {_names("--hold", text, inputs)[0]: value for text, value in options.hold}
-    if held and (loose := [name for name in inputs if name not in held]):
-        raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
-    if options.knockout and options.level is None and _is_log(expression[genes], options.scale):
-        raise ValueError(
-            "--knockout needs --level here: on a log scale, 0 does not mean silenced "
-            "(if these are no logarithms, give --scale linear)."
-        )
     regulators, prior = options.regulators, options.prior
     return Study(
         name,
         expression,
+        genes,
         inputs,
         regulators=None if regulators is None else read_regulators(regulators, columns),
         prior=None if prior is None else read_prior(prior, columns, decimal=options.decimal),
-        knockouts=[_names("--knockout", text, genes) for text in options.knockout],
-        held=held or None,
         truth=truth,
     )
 
 
-def _check_options(options: Namespace) -> None:
-    if options.samples is not None and options.file is None:
-        raise ValueError("--samples describes a FILE, but none was given.")
+def make_network(study: Study, options: Namespace) -> ARDNetworkInferrer:
+    """Return the estimator for these data."""
+    return ARDNetworkInferrer(
+        regulators=study.regulators,
+        inputs=study.inputs or None,
+        prior=study.prior,
+        scale=options.scale,
+    )
+
+
+class Questions(NamedTuple):
+    """The genes to silence in each experiment, and the inputs' values there and in forecasts."""
+
+    knockouts: list[list[str]]
+    held: dict[str, float | str] | None
+
+
+def read_questions(study: Study, scale: str, options: Namespace) -> Questions:
+    """Check the forecasts and knockouts that are asked for, so that no typo wastes a long fit."""
     if options.level is not None and not options.knockout:
         raise ValueError("--level has no effect without --knockout.")
     if options.hold and not (options.knockout or options.forecast):
         raise ValueError("--hold has no effect without --forecast or --knockout.")
     if options.forecast > MAX_STEPS:
         raise ValueError(f"--forecast takes at most {MAX_STEPS:,} steps.")
+    if options.knockout and options.level is None and scale == "log":
+        raise ValueError(
+            "--knockout needs --level here: on a log scale, 0 does not mean silenced "
+            "(if these are no logarithms, give --scale linear, or --scale ct for qPCR)."
+        )
+    texts = {_names("--hold", name, study.inputs)[0]: value for name, value in options.hold}
+    if texts and (loose := [name for name in study.inputs if name not in texts]):
+        raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
+    held = {name: _held_value(study.expression[name], text) for name, text in texts.items()}
+    knockouts = [_names("--knockout", text, study.genes) for text in options.knockout]
+    return Questions(knockouts, held or None)
+
+
+def _held_value(column: pd.Series, text: str) -> float | str:
+    if column.dtype.kind not in "biuf":
+        return _names("--hold VALUE", text, column.dropna().unique().tolist())[0]
+    if not np.isfinite(value := pd.to_numeric(text, errors="coerce")):
+        raise ValueError(f"--hold: {column.name} needs a number, not {text!r}.")
+    return float(value)
 
 
 def _hint_at_inputs(levels: pd.DataFrame) -> None:
@@ -107,12 +129,6 @@ def _hint_at_inputs(levels: pd.DataFrame) -> None:
         )
 
 
-def _is_log(levels: pd.DataFrame, scale: str) -> bool:
-    if scale == "auto":
-        scale = guess_scale(read_courses(BaseEstimator(), levels, reset=True))
-    return scale == "log"
-
-
 def _names(option: str, text: str, known: Sequence[str]) -> list[str]:
     """Read names separated by commas, unless the whole text is a name, as PIP1,2 is."""
     names = respell([text], known)
@@ -121,7 +137,12 @@ def _names(option: str, text: str, known: Sequence[str]) -> list[str]:
     for name in names:
         if name not in known:
             close = get_close_matches(name, known, n=1)
-            kind = {"--inputs": "column of numbers", "--hold": "input", "--knockout": "gene"}
+            kind = {
+                "--inputs": "column",
+                "--hold VALUE": "category",
+                "--hold": "input",
+                "--knockout": "gene",
+            }
             hint = f"; did you mean {close[0]!r}?" if close else "."
             raise ValueError(f"{option}: the data have no {kind[option]} named {name!r}{hint}")
     return names

@@ -6,37 +6,20 @@ import pandas as pd
 
 from skgenenet.cli.study import Study
 from skgenenet.messages import count
+from skgenenet.network.check import DataCheck
 from skgenenet.network.fitted import FittedNetwork
 
-_SCALES = {"linear": "levels on a linear scale", "log": "logarithms", "counts": "counts"}
 
-
-def describe_data(study: Study) -> str:
+def describe_data(study: Study, found: DataCheck) -> list[str]:
     """Say what was read."""
-    table = study.expression
-    series, times = (table.index.get_level_values(level) for level in ("series", "time"))
-    text = (
-        f"Read {study.name}: {count(table.shape[1] - len(study.inputs), 'gene')}, "
-        f"{count(len(table), 'sample')} in {count(series.nunique(), 'series')}, "
-        f"at times {times.min():g} to {times.max():g}"
-    )
-    if study.inputs:
-        text += f"; inputs: {', '.join(study.inputs)}"
-    if replicates := table.index.duplicated().sum():
-        text += f"; {count(replicates, 'further replicate')}"
-    if gaps := table.isna().to_numpy().sum():
-        text += f"; {count(gaps, 'missing value')}"
-    return text + "."
+    first, *rest = found.summary
+    return [f"Read {study.name}: {first}", *rest]
 
 
-def describe_model(study: Study, network: FittedNetwork, options: Namespace) -> list[str]:
+def describe_model(network: FittedNetwork, options: Namespace) -> str:
     """Say how the data were analysed."""
-    prior = "" if study.prior is None else f" and {count(len(study.prior), 'prior edge')}"
-    return [
-        f"The values were taken as {_SCALES[network.scale_]} (--scale changes that).",
-        f"Method {options.method}, seed {options.seed}, "
-        f"with {count(len(network.regulators_), 'candidate regulator')}{prior}.",
-    ]
+    candidates = count(len(network.regulators_), "candidate regulator")
+    return f"Method {options.method}, seed {options.seed}, with {candidates}."
 
 
 def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) -> list[str]:

@@ -12,13 +12,14 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skgenenet.arrays import Floats
-from skgenenet.forecast import MAX_STEPS, read_inputs
+from skgenenet.forecast import MAX_STEPS
 from skgenenet.gaussian import check_covariance, diagonal, nearest_covariance
 from skgenenet.gp.limits import check_rows
 from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import expand_posteriors, reordered
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.rollout import roll
+from skgenenet.inputs import InputCoding
 from skgenenet.threads import blas_threads_for
 
 
@@ -227,7 +228,7 @@ class UncertainInputGPPredictor(MultiOutputMixin, RegressorMixin, BaseEstimator)
         cov = self._read_cov(S, "S", names, len(mean))
         drives = np.empty((n_steps, len(mean), others.size))
         if inputs is not None:
-            drives[:] = read_inputs(inputs, self._features[others], n_steps)[:, None]
+            drives[:] = InputCoding(self._features[others], {}).read(inputs, n_steps)[:, None]
         gps = reordered(self._gps, np.r_[self._states, others])
         with blas_threads_for(self._n_rows):
             path = zip(*roll(gps, self._noise * include_noise, mean, cov, drives), strict=True)

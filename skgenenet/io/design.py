@@ -18,14 +18,15 @@ Blame: TypeAlias = Callable[[str, int], FileFormatError]
 
 ASK_FOR_SHEET = "give a sample sheet with each column's time (--samples, or samples= in Python)"
 _KEY = re.compile(
-    r"(?P<series>series)|(?P<replicate>replicates?)|(?P<sample>sample([ _.]?(id|name))?)"
+    r"(?P<series>series)|(?P<batch>batch)|(?P<replicate>replicates?)"
+    r"|(?P<sample>sample([ _.]?(id|name))?)"
     r"|(?P<time>time([ _.]?points?)?(\s*[(\[].*[)\]]|[ _./]+(s|sec|min|h|hrs?|hours|d|days))?)",
     re.IGNORECASE,
 )
 
 
 def key_of(name: str) -> str | None:
-    """Return "series", "time", "replicate" or "sample" if a column's name means that."""
+    """Return "series", "time", "batch", "replicate" or "sample" if a column's name means that."""
     match = _KEY.fullmatch(name.lstrip("# "))
     return match.lastgroup if match else None
 

@@ -45,14 +45,16 @@ def read_expression(
     samples : str or path, optional
         A sample sheet: a column of sample names, a ``time`` column and an optional ``series``.
     inputs : str or list of str, optional
-        Columns of the sample sheet, such as light or a drug, to add to the result.
+        Columns of the sample sheet, such as light or a genotype, to add to the result. They may
+        hold words, in the table itself too.
     decimal : {".", ","}, optional
         The decimal mark, for the rare file whose numbers all look like ``1,234``.
 
     Returns
     -------
     DataFrame
-        A column per gene, and a row per sample, indexed and sorted by (series, time).
+        A column per gene, and a row per sample, indexed and sorted by (series, time). A
+        column named ``batch``, in the table or the sheet, is kept.
 
     Raises
     ------
@@ -60,13 +62,14 @@ def read_expression(
         If anything is wrong or ambiguous. The message names the file, the place and the cause.
     """
     table = parse_table(read_source(path), design.is_key, decimal)
+    inputs = [inputs] if isinstance(inputs, str) else inputs or []
     if samples is not None:
         sheet = parse_table(read_source(samples), design.is_key, decimal)
-        expression = _with_sheet(table, sheet, [inputs] if isinstance(inputs, str) else inputs)
+        expression = _with_sheet(table, sheet, inputs)
     elif _has_key_rows(table):
         expression = _with_key_rows(table)
     elif "time" in (keys := design.key_columns(table)):
-        expression = _genes_in_columns(table, keys)
+        expression = _genes_in_columns(table, keys, inputs)
     else:
         expression = _with_time_header(table)
     if totals := [name for name in expression.columns.tolist() if _TOTAL.fullmatch(name)]:
@@ -75,7 +78,9 @@ def read_expression(
     return expression.sort_index(kind="stable")
 
 
-def _genes_in_columns(table: FileTable, keys: dict[str, int]) -> pd.DataFrame:
+def _genes_in_columns(
+    table: FileTable, keys: dict[str, int], inputs: Sequence[str]
+) -> pd.DataFrame:
     cells = table.parse(keys.values())
     values, genes, words = _gene_columns(table, cells, list(keys.values()))
     for at in words:
@@ -85,8 +90,25 @@ def _genes_in_columns(table: FileTable, keys: dict[str, int]) -> pd.DataFrame:
     index = design.index_from_columns(table, cells, keys, words)
     if "replicate" not in keys:
         design.check_days(table, cells, keys["time"], index)
-    _warn_left_out(table, words, "hold no numbers")
-    return pd.DataFrame(values, index=index, columns=genes, copy=False)
+    named = respell(inputs, table.header)
+    _warn_left_out(table, [at for at in words if table.header[at] not in named], "hold no numbers")
+    expression = pd.DataFrame(values, index=index, columns=genes, copy=False)
+    for at in words:
+        if table.header[at] in named:
+            expression[table.header[at]] = _categories(cells[at])
+    return _with_batch(expression, table, cells, keys)
+
+
+def _categories(column: pd.Series) -> list[str | None]:
+    return [None if pd.isna(text) or not text.strip() else text.strip() for text in column]
+
+
+def _with_batch(
+    expression: pd.DataFrame, table: FileTable, cells: pd.DataFrame, keys: dict[str, int]
+) -> pd.DataFrame:
+    if "batch" in keys:
+        expression["batch"] = table.filled(cells[keys["batch"]], "batch")
+    return expression
 
 
 def _gene_columns(
@@ -177,7 +199,7 @@ def _with_key_rows(table: FileTable) -> pd.DataFrame:
     return _genes_in_rows(table, cells, names, columns, index)
 
 
-def _with_sheet(table: FileTable, sheet: FileTable, inputs: Sequence[str] | None) -> pd.DataFrame:
+def _with_sheet(table: FileTable, sheet: FileTable, inputs: Sequence[str]) -> pd.DataFrame:
     keys = design.key_columns(sheet)
     if "time" not in keys:
         raise sheet.error("a sample sheet needs a column named 'time'")
@@ -198,13 +220,14 @@ def _with_sheet(table: FileTable, sheet: FileTable, inputs: Sequence[str] | None
         _warn_left_out(table, words, "hold no numbers")
         _warn(table, "rows", sorted(set(labels) - set(chosen)), f"are not in {sheet.source.name}")
         expression = pd.DataFrame(values[positions], index=index, columns=genes)
-    for name in respell(inputs or [], sheet.header):
+    for name in respell(inputs, sheet.header):
         if name in sheet.header:
             k = sheet.header.index(name)
             if name in expression.columns:
                 raise sheet.error(f"{table.source.name} has a gene of this name", at=k)
-            expression[name] = sheet.numbers(about[[k]])[:, 0]
-    return expression
+            is_text = holds_words(about[k])
+            expression[name] = _categories(about[k]) if is_text else sheet.numbers(about[[k]])[:, 0]
+    return _with_batch(expression, sheet, about, keys)
 
 
 def _sample_names(

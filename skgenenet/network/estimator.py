@@ -7,17 +7,20 @@ from typing import Any, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
+from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_scalar
 
 from skgenenet.arrays import Seed
-from skgenenet.network.data.problem import Problem, prepare
+from skgenenet.network.check import DataCheck, describe
 from skgenenet.network.evidence.calibration import calibrate
 from skgenenet.network.fitted import FittedNetwork
-from skgenenet.network.methods import Inference, infer_map, infer_posterior
+from skgenenet.network.methods import Inference, infer_map, infer_posterior, refine_offsets
 from skgenenet.network.model.settings import Settings
+from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.workers import Workers
-from skgenenet.series import read_courses
+from skgenenet.series import TimeCourses, read_courses
+from skgenenet.tables import as_labels
 
 METHODS = ("posterior", "map")
 
@@ -33,15 +36,14 @@ class ARDNetworkInferrer(FittedNetwork):
     regulators : list of gene names, optional
         The genes that can regulate. By default all can.
     inputs : list of column names, optional
-        Columns that are external inputs, such as light or a drug. A value holds until the next
-        time point, and 0 means absent.
+        Columns that are external inputs, such as light, a drug or a genotype: numbers in any units,
+        or categories. A value holds until the next time point.
     prior : DataFrame, optional
         Columns `regulator`, `target` and `probability`: 1 for a known edge (the default), 0 for an
         excluded one, or a belief in between.
-    scale : {"auto", "linear", "log", "counts"}, default="auto"
-        What the values are. Counts are normalised for library size. "auto" reads values that go
-        negative or all lie between 2 and 25 as logarithms, and whole numbers, or amounts that all
-        jump by one factor from sample to sample, as counts.
+    scale : {"auto", "linear", "log", "counts", "ct"}, default="auto"
+        What the values are. "auto" recognises all but qPCR cycle thresholds, which it reads as
+        logarithms.
     n_sweeps : int, optional
         The length of each chain of "posterior". By default 30 to 140, fewer for more
         data.
@@ -71,11 +73,16 @@ class ARDNetworkInferrer(FittedNetwork):
         The median time between samples, which is the step of `forecast`.
     excluded_ : dict
         The genes that could not be modelled, each with the reason.
+    samples_ : DataFrame
+        For each training row: its `series` and `time`, the `size_factor` that was divided out, its
+        `weight`, and the reason for which it was `set_aside`, if it was.
+    wild_values_ : DataFrame
+        The single values that were set aside: `series`, `time`, `gene` and `value`.
     notes_ : list of str
         What was left out or changed, and how far to trust the edges. `fit` warns of each.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        The columns other than `series` and `time`.
+        The columns other than `series`, `time`, `batch` and `replicate`.
 
     Examples
     --------
@@ -130,6 +137,7 @@ class ARDNetworkInferrer(FittedNetwork):
         X : DataFrame or array-like of shape (n_rows, n_columns)
             A row per sample and a column per gene or input, indexed by (series, time) or with
             columns of those names. Rows with the same series and time are replicates. NaN is a gap.
+            A column or index level `batch` marks samples that were processed together.
         y : ignored
         series, time : array-like of shape (n_rows,), optional
             For data that do not carry them.
@@ -138,19 +146,40 @@ class ARDNetworkInferrer(FittedNetwork):
         -------
         self
         """
-        self._check_arguments()
-        given = read_courses(self, X, series=series, time=time, inputs=self.inputs, reset=True)
+        _, problem = self._prepare(X, series, time)
         rng = np.random.default_rng(self.random_state)
-        problem = prepare(given, self.method, self.scale, self.regulators, self.prior)
+        if self.method == "posterior":
+            problem = refine_offsets(problem, self._settings, Workers(self.n_jobs), rng)
         inference = self._infer(problem, rng)
         notes = calibrate(
             inference.estimates, problem.candidates, inference.coincidence, self._settings
         )
         self._label(problem, inference, int(rng.integers(2**63)))
-        self.notes_ = problem.notes + inference.notes + notes
-        for note in self.notes_:
+        notes = problem.notes + inference.notes + notes
+        for note in notes:
             warnings.warn(note, stacklevel=2)
+        # Reading the data has already warned of assumed times.
+        self.notes_ = [*filter(None, [problem.courses.assumed_times]), *notes]
         return self
+
+    def check(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> DataCheck:
+        """Say what `fit` would read, and how sound it is, without inferring anything.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        DataCheck
+            Print it. The estimator is left as it was.
+        """
+        given, problem = clone(self)._prepare(X, series, time)
+        n_listed = None if self.regulators is None else len(set(as_labels(self.regulators)))
+        return describe(given, problem, n_listed, None if self.prior is None else len(self.prior))
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
@@ -168,6 +197,17 @@ class ARDNetworkInferrer(FittedNetwork):
         if self.n_sweeps is not None:
             check_scalar(self.n_sweeps, "n_sweeps", Integral, min_val=1)
 
+    def _prepare(
+        self, X: Any, series: ArrayLike | None, time: ArrayLike | None
+    ) -> tuple[TimeCourses, Problem]:
+        self._check_arguments()
+        given = read_courses(
+            self, X, series=series, time=time, inputs=self.inputs, reset=True, split_cycles=True
+        )
+        return given, prepare(
+            given, self.method, self.scale, self.regulators, self.prior, self._settings
+        )
+
     def _infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         data, workers = (problem.courses, problem.candidates), Workers(self.n_jobs, self.progress)
         if self.method == "map":
@@ -181,11 +221,15 @@ class ARDNetworkInferrer(FittedNetwork):
         def by_gene(values: Any, name: str) -> pd.Series:
             return pd.Series(values, courses.genes, name=name).reindex(genes)
 
-        self.genes_, self.regulators_, self.inputs_ = genes, problem.regulators, courses.input_names
+        self.genes_, self.regulators_, self.inputs_ = (
+            genes,
+            problem.regulators,
+            courses.input_coding.names,
+        )
         self.decay_rates_ = by_gene(inference.dynamics.decay / preparation.step, "decay_rate")
         self.convergence_ = by_gene(inference.disagreement, "convergence")
         self.scale_, self.time_step_ = preparation.kind, preparation.step
-        self.excluded_ = preparation.excluded
+        self.excluded_, self.samples_, self.wild_values_ = problem.quality[1:]
         positions = genes.get_indexer(problem.regulators)
         self._estimates = preparation.edges_back(inference.estimates, positions)
         self._preparation, self._dynamics = preparation, inference.dynamics

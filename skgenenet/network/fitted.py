@@ -15,7 +15,6 @@ from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import Forecast, forecast_each_series
-from skgenenet.network.data.preparation import Preparation
 from skgenenet.network.edges import EdgeEstimates, edge_table
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
 from skgenenet.network.predict.dynamics import NetworkDynamics, forecast_moments
@@ -25,6 +24,7 @@ from skgenenet.network.predict.knockout import (
     held_levels,
     predict_knockout,
 )
+from skgenenet.network.preparation import Preparation
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels, mean_by_row
 
@@ -43,6 +43,8 @@ class FittedNetwork(BaseEstimator):
     scale_: str
     time_step_: float
     excluded_: dict[Hashable, str]
+    samples_: pd.DataFrame
+    wild_values_: pd.DataFrame
     notes_: list[str]
 
     _estimates: EdgeEstimates  # In the user's units.
@@ -88,6 +90,27 @@ class FittedNetwork(BaseEstimator):
             self._estimates, self.regulators_, self.genes_, min_probability, max_fdr, top
         )
 
+    def input_effects(self) -> pd.DataFrame:
+        """List the direct effect of each input on each gene, the clearest first.
+
+        Returns
+        -------
+        DataFrame
+            `input`, `target`, `effect` and its `std`. The effect is the change in the level that
+            the target tends to (for "map", in its next level) per unit of the input, as far as it
+            is the same in all series. A category, such as "genotype=mutant", is compared with the
+            reference category.
+        """
+        check_is_fitted(self)
+        preparation, training = self._preparation, self._training
+        per_unit = 1 / np.outer(preparation.inputs.unit, preparation.scale.typical_derivative)
+        mean, std = self._dynamics.input_effects(training)
+        pairs = [training.input_coding.columns, training.genes]
+        table = pd.MultiIndex.from_product(pairs, names=["input", "target"]).to_frame(index=False)
+        table["effect"], table["std"] = (mean * per_unit).ravel(), np.abs(std * per_unit).ravel()
+        order = np.argsort(-np.abs(mean / (std + 1e-9)).ravel(), kind="stable")
+        return table.iloc[order].reset_index(drop=True)
+
     def predict(
         self,
         X: Any,
@@ -111,7 +134,7 @@ class FittedNetwork(BaseEstimator):
         Returns
         -------
         mean, std : DataFrame or ndarray of shape (n_rows, n_genes)
-            Counts are predicted at the training data's typical library size.
+            They are for a sample without offsets, as `normalize` gives the measurements.
         """
         given = self._read(X, series, time)
         moments = self._one_step(self._preparation.forward(given), include_noise)
@@ -179,7 +202,7 @@ class FittedNetwork(BaseEstimator):
         courses = preparation.forward(given)
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
-            history, drives = courses.part(points), drives / preparation.input_range
+            history, drives = courses.part(points), preparation.inputs.forward(drives)
             mean, variance = forecast_moments(self._dynamics, history, drives, self._seed)
             return preparation.backward(mean, variance + include_noise * self._dynamics.noise)
 
@@ -194,9 +217,9 @@ class FittedNetwork(BaseEstimator):
             The genes to hold.
         level : float, list or dict, optional
             Where to hold them, in the data's units. By default 0, which silences them; on a log
-            scale it must be given.
+            scale it must be given. A Ct is by default that of a tenth of the gene's lowest level.
         inputs : dict, optional
-            The constant value of each input. By default 0.
+            The constant value of each input. By default 0 if that occurred, and else its baseline.
 
         Returns
         -------
@@ -205,8 +228,10 @@ class FittedNetwork(BaseEstimator):
             also warn.
         """
         check_is_fitted(self)
-        held = held_levels(self.genes_, self._positions(as_labels(genes)), level, self.scale_)
-        drives = constant_inputs(self.inputs_, inputs)
+        held = held_levels(
+            self.genes_, self._positions(as_labels(genes)), level, self._preparation, self._training
+        )
+        drives = constant_inputs(self._preparation, self._training, inputs)
         result, notes = predict_knockout(
             self._dynamics, self._preparation, self._training, held, drives, self._seed
         )
@@ -217,7 +242,7 @@ class FittedNetwork(BaseEstimator):
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
     ) -> Any:
-        """Return the genes' values as predictions are given: counts at the typical library size.
+        """Return the genes' values as predictions are given: without sample and batch offsets.
 
         Parameters
         ----------
@@ -227,10 +252,10 @@ class FittedNetwork(BaseEstimator):
         Returns
         -------
         DataFrame or ndarray of shape (n_rows, n_genes)
-            Values that are not counts come back unchanged.
+            Counts are at the typical library size. Without offsets, the values are unchanged.
         """
         given = self._read(X, series, time)
-        return given.label(given.rows / self._preparation.depths(given))
+        return given.label(self._preparation.normalise(given))
 
     def dependency(self, target: Hashable, regulators: Any, n_points: int = 50) -> Dependency:
         """Map a target's next level against one or two regulators, interactions included.

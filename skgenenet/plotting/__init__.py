@@ -5,6 +5,7 @@ from skgenenet.plotting.factors import plot_dna_walk, plot_loadings, plot_scree
 from skgenenet.plotting.network import plot_network
 from skgenenet.plotting.probabilities import plot_probabilities
 from skgenenet.plotting.profiles import plot_profiles
+from skgenenet.plotting.samples import plot_samples
 
 __all__ = [
     "plot_dependency",
@@ -13,5 +14,6 @@ __all__ = [
     "plot_network",
     "plot_probabilities",
     "plot_profiles",
+    "plot_samples",
     "plot_scree",
 ]

@@ -131,7 +131,7 @@ def busiest_genes(network: FittedNetwork, n: int) -> list[Hashable]:
 
 def lowest_level(network: FittedNetwork) -> float:
     """Return the level below which no gene can be."""
-    return -np.inf if network.scale_ == "log" else 0.0
+    return -np.inf if network.scale_ in ("log", "ct") else 0.0
 
 
 def draw_band(
@@ -163,7 +163,7 @@ def _one_series(
     index = pd.MultiIndex.from_product(
         [[names[code]], courses.time[courses.point[rows]]], names=["series", "time"]
     )
-    measured = X.columns.isin(courses.genes) | X.columns.isin(courses.input_names)
+    measured = X.columns.isin([*courses.genes, *network.inputs_, "batch"])
     history = X.loc[rows, measured].set_axis(index)
     # Counts are predicted at one library size, so the dots must be brought to it too.
     return history, network.normalize(history).droplevel("series")

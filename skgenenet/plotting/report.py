@@ -22,6 +22,7 @@ from skgenenet.plotting.layout import MAX_RING
 from skgenenet.plotting.network import plot_network
 from skgenenet.plotting.probabilities import plot_probabilities
 from skgenenet.plotting.profiles import busiest_genes, plot_profiles
+from skgenenet.plotting.samples import plot_samples
 from skgenenet.plotting.style import as_text
 
 N_ROWS, N_CURVES, N_PROFILES = 50, 3, 6
@@ -40,7 +41,7 @@ def render_report(
     findings: Sequence[str],
     trust: Sequence[str],
     n_steps: int = 0,
-    inputs: dict[str, float] | None = None,
+    inputs: dict[str, Any] | None = None,
     tables: dict[str, pd.DataFrame] | None = None,
 ) -> str:
     """Return the report as HTML.
@@ -74,6 +75,7 @@ def render_report(
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         pictures = {
             "network": _networks(network, drawn),
+            "samples": _samples(network, X),
             "heat_map": _heat_map(network),
             "dependencies": _dependencies(network, X, strongest),
             "profiles": _profiles(network, X, n_steps, inputs),
@@ -112,6 +114,18 @@ def _networks(network: FittedNetwork, edges: pd.DataFrame) -> str:
         plot_network(network, min_probability=weakest, around=hub, max_genes=30, ax=ax)
         html += _figure(ax, f"Around {hub}, the regulator with the most targets.")
     return html
+
+
+def _samples(network: FittedNetwork, X: pd.DataFrame) -> str:
+    if min(len(network.genes_) - len(network.excluded_), len(X)) < 4:
+        return ""
+    (ax,) = _panels((6.6, 4), (0.8, 1.7, 0.55, 0.15))
+    plot_samples(network, X, ax=ax)
+    return _figure(
+        ax,
+        "The samples on the two strongest factors of probabilistic PCA, with each series joined "
+        "in order of time. Look for a sample far from its line, or series that group by batch.",
+    )
 
 
 def _heat_map(network: FittedNetwork) -> str:
@@ -161,7 +175,7 @@ def _dependencies(network: FittedNetwork, X: pd.DataFrame, edges: pd.DataFrame) 
 
 
 def _profiles(
-    network: FittedNetwork, X: pd.DataFrame, n_steps: int, inputs: dict[str, float] | None
+    network: FittedNetwork, X: pd.DataFrame, n_steps: int, inputs: dict[str, Any] | None
 ) -> str:
     genes = busiest_genes(network, N_PROFILES)
     series = X.index.get_level_values("series").value_counts(sort=False).idxmax()

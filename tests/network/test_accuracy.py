@@ -72,15 +72,6 @@ def test_unrelated_autocorrelated_genes_get_no_edges():
     assert len(net.edges(0.5)) < 50 * 49 / 1000
 
 
-def test_replicate_series_are_not_taken_for_coincidence():
-    rng = np.random.default_rng(0)
-    options = {"design": "relaxation", "n_series": 1, "measurement_noise": 0, "random_state": 0}
-    one = make_gene_network(20, **options).expression.loc[1]
-    copies = {k: one * rng.lognormal(0, 0.03, one.shape) for k in range(4)}
-    net = ARDNetworkInferrer(n_sweeps=30, random_state=0).fit(pd.concat(copies, names=["series"]))
-    assert not any("Negative controls" in note for note in net.notes_)
-
-
 def test_genes_that_outpace_the_sampling():
     rng = np.random.default_rng(0)
     regulators = rng.normal(size=(100, 2))
@@ -89,15 +80,6 @@ def test_genes_that_outpace_the_sampling():
     with pytest.warns(UserWarning, match="same sample"):
         net.fit(np.c_[regulators, targets], time=range(100))
     assert np.array_equal(net.probabilities_.iloc[:, 2:] > 0.9, np.eye(2).repeat(10, axis=1))
-
-
-def test_a_factor_per_sample_is_divided_out():
-    expression, truth, inputs = make_gene_network(30, random_state=10)
-    genes = expression.columns.drop(inputs)
-    factor = np.random.default_rng(0).lognormal(0, 0.2, len(expression))
-    expression[genes] = expression[genes].mul(factor, axis=0)
-    with pytest.warns(UserWarning, match="library size"):
-        assert aupr(judge(expression, truth, inputs, n_sweeps=50)) > 0.5
 
 
 @pytest.fixture

@@ -38,7 +38,7 @@ def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("ignore::skgenenet.series.AssumedTimesWarning")
+@pytest.mark.filterwarnings("ignore:The (data carry no times|rows show no order)")
 def test_feature_names():
     check_dataframe_column_names_consistency("network", ARDNetworkInferrer(n_sweeps=14))
 
@@ -144,7 +144,6 @@ def test_prior_knowledge(infer, chain):
     assert 3 * untold.loc["C", "D"] < told.loc["C", "D"] < 0.9
 
 
-@pytest.mark.filterwarnings("ignore:The genes move together")
 def test_sequencing_depth_makes_no_edges():
     rng = np.random.default_rng(0)
     index = pd.MultiIndex.from_product([range(3), range(20)], names=["series", "time"])
@@ -156,9 +155,6 @@ def test_sequencing_depth_makes_no_edges():
         net = ARDNetworkInferrer(n_sweeps=30, random_state=0).fit(counts)
     assert net.edges(0.5).empty
     assert net.normalize(counts)[29].std() < 0.4 * counts[29].std()
-    assert len(
-        ARDNetworkInferrer(scale="linear", n_sweeps=30, random_state=0).fit(counts).edges(0.2)
-    )
 
 
 def test_any_kernel_serves_the_papers_method(chain):

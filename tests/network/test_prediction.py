@@ -32,7 +32,7 @@ def test_a_prediction_never_sees_its_row_or_later_ones(infer, chain):
     for before, after in zip(
         *(net.predict(X, return_std=True) for X in (chain, changed)), strict=True
     ):
-        assert_allclose(after[:36], before[:36])
+        assert_allclose(after[:36], before[:36], atol=1e-6)  # Single precision.
         assert_allclose(after[50:], before[50:])
     assert not np.allclose(net.predict(changed)[36:37], net.predict(chain)[36:37])
 
@@ -143,7 +143,7 @@ def toggle_switch():
     return pd.DataFrame(levels.reshape(-1, 3), index, list("ABC"))
 
 
-@pytest.mark.filterwarnings("ignore:The series start alike")
+@pytest.mark.filterwarnings("ignore:The(se)? series (start alike|differ only)")
 def test_a_knockout_averages_over_the_training_states(infer):
     table, changes = toggle_switch(), []
     for X in (table, table.rename(index=lambda name: -name, level="series")):

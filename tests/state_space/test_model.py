@@ -16,7 +16,7 @@ from sklearn.preprocessing import StandardScaler
 from sklearn.utils import estimator_checks
 
 from skgenenet import GPStateSpaceModel
-from skgenenet.datasets import make_hidden_regulator, three_variable_map
+from skgenenet.datasets import make_gene_network, make_hidden_regulator, three_variable_map
 from skgenenet.series import AssumedTimesWarning
 
 brief_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -328,3 +328,11 @@ def test_estimator_checks(estimator, check):
 )
 def test_output_and_name_checks(check):
     getattr(estimator_checks, check)("GPStateSpaceModel", quick(max_iter=1, n_inducing=0))
+
+
+def test_series_that_lost_their_index_start_afresh():
+    table = make_gene_network(8, n_series=6, design="relaxation", random_state=1).expression
+    model = GPStateSpaceModel(0, n_inducing=0, n_restarts=0, tol=0.1)
+    expected = model.fit(table).process_noise_.to_numpy()
+    with pytest.warns(AssumedTimesWarning, match="start at rows 0, 15, 30, 45, 60, 75 "):
+        assert_allclose(model.fit(table.to_numpy()).process_noise_, expected)

@@ -12,6 +12,7 @@ from skgenenet.series import TimeCourses
 from skgenenet.tables import as_labels
 
 MAX_KNOWN_PARENTS = 50
+WIDE, GENOME_WIDE, MIN_SHARE = 1000, 3000, 0.02
 PRIOR_COLUMNS = ["regulator", "target", "probability"]
 
 
@@ -36,6 +37,11 @@ class Candidates:
     belief: Floats
 
     @property
+    def n_prior_edges(self) -> int:
+        """The number of the user's edges that can be used."""
+        return len(self.belief)
+
+    @property
     def most_expected_parents(self) -> int:
         """The largest number of regulators that the user's beliefs lead any gene to expect."""
         expected = np.bincount(self.target, self.belief, minlength=1).max()
@@ -58,7 +64,17 @@ def choose_regulators(genes: pd.Index, regulators: Any) -> tuple[pd.Index, list[
         return genes, []
     listed = pd.Index(as_labels(regulators), dtype=object).unique()
     absent = listed[~listed.isin(genes)]
-    if len(absent) == len(listed):
+    n_found = len(listed) - len(absent)
+    # A panel, or a choice of variable genes, lacks most regulators for good reason.
+    is_wide = len(genes) >= GENOME_WIDE or (len(genes) >= WIDE and n_found < MIN_SHARE * len(genes))
+    if is_wide and 0 < n_found < len(absent):
+        raise ValueError(
+            f"Only {n_found:,} of the {len(listed):,} regulators are among the {len(genes):,} "
+            f"genes, so the names may be of another kind: the list has {listing(absent, 3)}, and "
+            f"the data have {listing(genes, 3)}. Translate the names or, if the rest were left "
+            "out on purpose, list only those in the data."
+        )
+    if not n_found:
         raise ValueError(
             f"None of the regulators ({listing(listed, 3)}) is among the genes "
             f"({listing(genes, 3)})."

@@ -4,9 +4,33 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skgenenet.arrays import Floats, Ints
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.treatment import HiddenTreatment
 from skgenenet.series import TimeCourses
+
+
+class Loads(NamedTuple):
+    """When the inputs act, and what else may act differently in each series.
+
+    Attributes
+    ----------
+    preceding : ndarray of shape (n_inputs,)
+        Whether each input acts before a series starts, as a genotype does.
+    hidden : HiddenTreatment or None
+        It takes the place of the inputs, and keeps its last strength.
+    offset : bool
+        Whether a constant does.
+    """
+
+    preceding: Bools
+    hidden: HiddenTreatment | None
+    offset: bool
+
+    def __call__(self, inputs: Floats, elapsed: Floats) -> Floats:
+        """Return the (effect, point) loads, given the (input, point) inputs."""
+        if self.hidden is not None:
+            inputs = np.interp(elapsed, *self.hidden)[None] * (elapsed > 0)
+        return np.vstack([inputs, np.ones((int(self.offset), len(elapsed)))])
 
 
 class Design(NamedTuple):
@@ -20,10 +44,11 @@ class Design(NamedTuple):
         The standardised measurements, with missing ones filled in.
     weights : ndarray of shape (n_points, n_genes)
         Their relative precision: 1 for a typical measurement, 0 for a missing one.
-    fixed : ndarray of shape (1 + n_inputs, n_points)
-        The regressors in every gene's drive: 1, and the inputs on the way to each point.
+    fixed : ndarray of shape (1 + n_inputs + n_factors, n_points)
+        The regressors in every drive: 1, the inputs on the way to each point, and shared factors.
     loads : ndarray of shape (n_effects, n_points)
-        What acts differently in each series: the inputs, or else a hidden treatment.
+        What acts differently in each series: see `Loads`.
+    n_factors : int
     """
 
     gaps: Floats
@@ -31,14 +56,30 @@ class Design(NamedTuple):
     weights: Floats
     fixed: Floats
     loads: Floats
+    n_factors: int = 0
 
     @classmethod
-    def of(cls, courses: TimeCourses, hidden: HiddenTreatment | None) -> "Design":
-        """Arrange standardised time courses. No input acts before a series starts."""
+    def of(
+        cls,
+        courses: TimeCourses,
+        loads: Loads | None = None,
+        factors: Floats | None = None,
+    ) -> "Design":
+        """Arrange standardised time courses."""
         inputs = np.roll(courses.inputs, 1, axis=0).T * ~courses.first
-        loads = loads_of(inputs, courses.elapsed, hidden) * ~courses.first
-        arrays = courses.gaps, courses.filled, courses.counts, fixed_regressors(inputs), loads
-        return cls(*(np.ascontiguousarray(array, np.float32) for array in arrays))
+        if loads is not None:
+            inputs += courses.inputs.T * courses.first * loads.preceding[:, None]
+        acting = inputs[:0] if loads is None else loads(inputs, courses.elapsed)
+        factors = inputs[:0] if factors is None else factors.T
+        arrays = (
+            courses.gaps,
+            courses.filled,
+            courses.counts,
+            fixed_regressors(inputs, factors),
+            acting,
+        )
+        gaps, levels, weights, fixed, acting = (np.ascontiguousarray(x, np.float32) for x in arrays)
+        return cls(gaps, levels, weights, fixed, acting, len(factors))
 
     @property
     def starts(self) -> Ints:
@@ -56,11 +97,6 @@ class Design(NamedTuple):
         return self._replace(levels=levels, weights=weights)
 
 
-def fixed_regressors(inputs: Floats) -> Floats:
-    """Return the (regressor, point) values that every drive has, for (input, point) inputs."""
-    return np.vstack([np.ones(inputs.shape[1]), inputs])
-
-
-def loads_of(inputs: Floats, elapsed: Floats, hidden: HiddenTreatment | None) -> Floats:
-    """Return the (effect, point) loads. A hidden treatment keeps its last strength."""
-    return inputs if hidden is None else np.interp(elapsed, *hidden)[None]
+def fixed_regressors(inputs: Floats, factors: Floats) -> Floats:
+    """Stack what every drive has, from (input, point) and (factor, point) values."""
+    return np.vstack([np.ones(inputs.shape[1]), inputs, factors], dtype=np.float32)

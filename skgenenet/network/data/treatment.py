@@ -7,6 +7,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.series import TimeCourses
+from skgenenet.standardisation import principal_components
 
 MIN_ALIKE_SERIES = 4
 MIN_ALIKE_POINTS = 5
@@ -40,25 +41,18 @@ def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
     """
     schedules = [tuple(courses.elapsed[points].round(6)) for points in courses.slices]
     times, n_alike = Counter(schedules).most_common(1)[0]
-    if courses.inputs.any() or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
+    if courses.inputs.size or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
         return None
     series = zip(courses.slices, schedules, strict=True)
     alike = [courses.filled[points] for points, schedule in series if schedule == times]
     differences = np.hstack(alike - np.mean(alike, axis=0))
-    spread = np.abs(_leading_pattern(differences)[0])
+    spread = np.abs(principal_components(differences)[0][:, 0])
     if spread[0] > MAX_START_SPREAD * spread.max():
         return None
     decay_factor = TYPICAL_DECAY_FACTOR ** np.diff(times)
     driven = differences[1:] - decay_factor[:, None] * differences[:-1]
-    pattern, prominence = _leading_pattern(driven)
-    if not prominence > MIN_PROMINENCE:
+    patterns, prominence = principal_components(driven)
+    if not prominence[0] > MIN_PROMINENCE:
         return None
-    strength = pattern / (1 - decay_factor)
+    strength = patterns[:, 0] / (1 - decay_factor)
     return HiddenTreatment(np.array(times[1:]), strength / strength[np.abs(strength).argmax()])
-
-
-def _leading_pattern(table: Floats) -> tuple[Floats, float]:
-    """Return the first left singular vector, and its variance over the Marchenko-Pastur edge."""
-    variances, vectors = np.linalg.eigh(table @ table.T)
-    edge = variances.mean() * (1 + np.sqrt(len(table) / table.shape[1])) ** 2
-    return vectors[:, -1], variances[-1] / (edge + 1e-12)

@@ -27,7 +27,7 @@ def resample_kinetics(
     `present` is the regression under the present parameters, if it is at hand.
     """
     n_units, (mean, std) = len(parameters.noise), priors.kinetics()
-    ridges = priors.ridges(parameters, parameters.terms.shape[1])
+    ridges = priors.ridges(design, parameters, parameters.terms.shape[1])
     normals = rng.normal(size=parameters.coefficients.shape)
 
     def evaluate(kinetics: Floats, regression: Regression | None = None) -> tuple[Floats, ...]:

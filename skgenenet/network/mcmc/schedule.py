@@ -7,7 +7,7 @@ import numpy as np
 
 N_WARM_UP_ROUNDS, N_SAMPLING_ROUNDS = 8, 6
 SCAN_ROUNDS = (0, 3)
-DEFAULT_SWEEPS, SWEEP_BUDGET = (30, 140), 4_000_000
+DEFAULT_SWEEPS, SWEEP_BUDGET = (30, 140), 5_500_000
 N_DRAWS = 48
 # A trace of the warm-up ranks the edges that are never drawn into a pool again.
 WARM_UP_WEIGHT = 0.01

@@ -81,7 +81,7 @@ def resample_terms(
     slots = np.where(parameters.terms == EMPTY, EMPTY, np.arange(n_slots))
     inclusion = Inclusion(*np.zeros((3, *pool.terms.shape), np.float32))
     regression = priors.filter(design, parameters).regression(values, pool.terms)
-    ridges = priors.ridges(parameters, pool.terms.shape[1])
+    ridges = priors.ridges(design, parameters, pool.terms.shape[1])
     ridges[:, 0] += settings.discrepancy * regression.n_seen
     _resample_units(
         regression.gram,

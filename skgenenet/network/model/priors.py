@@ -17,7 +17,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.network.data.design import Design
 from skgenenet.network.model.gene import GeneFilter, GeneParameters
 from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.terms import N_CURVES, N_DELAYS, SAME_SAMPLE
+from skgenenet.network.model.terms import N_CURVES, N_DELAYS, PREVIOUS_SAMPLE, SAME_SAMPLE
 
 DEGREE_SHAPES = np.geomspace(0.05, 20, 14)
 # Known and excluded edges get log odds that no evidence overturns.
@@ -110,7 +110,9 @@ class Priors:
     def delay_weights(self) -> Floats:
         """Return the (regulator, delay) prior weights."""
         weights = self._variant_weights(self.statistics.delays, self.settings.delay_concentration)
-        return weights * ((np.arange(N_DELAYS) == SAME_SAMPLE) == self.same_sample)
+        delay = np.arange(N_DELAYS)
+        allowed = (delay == SAME_SAMPLE) == self.same_sample
+        return weights * (allowed if self.settings.protein_delays else delay == PREVIOUS_SAMPLE)
 
     def curve_weights(self) -> Floats:
         """Return the (regulator, curve) prior weights."""
@@ -121,17 +123,31 @@ class Priors:
         common = counts.sum(axis=0) + self.settings.variant_concentration
         return counts + concentration * common / common.sum()
 
-    def ridges(self, parameters: GeneParameters, n_terms: int) -> Floats:
+    def ridges(self, design: Design, parameters: GeneParameters, n_terms: int) -> Floats:
         """Return each unit's noise over the variances of its coefficients' Gaussian priors.
 
         The columns are those of a `Regression`, so the first, the gene itself, gets none.
         """
-        settings, effects = self.settings, parameters.fixed_coefficients[:, 1:]
-        variances = np.full((len(effects), 2 + effects.shape[1] + n_terms), settings.term_variance)
+        settings, n_inputs = self.settings, len(design.fixed) - 1 - design.n_factors
+        variances = np.full(
+            (len(parameters.noise), 1 + len(design.fixed) + n_terms), settings.term_variance
+        )
         variances[:, :2] = 1e9, settings.basal_variance
-        size = effects**2 if settings.heavy_tailed_inputs else settings.input_variance
-        variances[:, 2:-n_terms] = (settings.input_variance + size) / 2
+        variances[:, 2 : 2 + n_inputs] = self._input_variances(parameters, n_inputs)
+        variances[:, 2 + n_inputs : -n_terms] = 1  # The shared factors come scaled.
         return np.maximum(parameters.noise, MIN_RIDGE * settings.term_variance)[:, None] / variances
+
+    def _input_variances(self, parameters: GeneParameters, n_inputs: int) -> Floats:
+        """Most effects are small, but a few are not, as under a Cauchy prior.
+
+        So an effect widens its own prior, and so do large effects in single series.
+        """
+        variance = self.settings.input_variance
+        if not self.settings.heavy_tailed_inputs:
+            return np.full(1, variance)
+        common = parameters.coefficients[:, 1 : 1 + n_inputs] ** 2
+        in_series = effect_variances(self.settings, parameters.effect_classes[..., :n_inputs])
+        return (variance + common + in_series.mean(axis=1) * parameters.noise[:, None]) / 2
 
     def filter(self, design: Design, parameters: GeneParameters) -> GeneFilter:
         """Return the likelihood under these kinetics and the Gaussian priors of the effects."""

@@ -30,6 +30,14 @@ class Settings:
     basal_variance: float = 5.4
     input_variance: float = 0.0375
 
+    # Shared factors: the most that follow time, and the number of genes that each of them needs.
+    max_factors: int = 8
+    genes_per_factor: int = 25
+    # The prior variance of a gene's loading, as a share of the variance that the factor explains.
+    factor_scale: float = 0.5
+    # Whether a gene may be offset in a whole series, or in a group of them, as by an unnamed batch.
+    series_offsets: bool = True
+
     # An effect in one series is absent, weak or strong: its variances, relative to the noise.
     effect_variances: tuple[float, ...] = (0.0, 10.0, 60.0)
     effect_concentration: float = 3.0
@@ -52,16 +60,22 @@ class Settings:
     hub_prior: bool = True
     # Probabilities are smoother than the counts that they stand for, which hides some hubs.
     hub_sharpening: float = 0.7
-    # Whether a large effect of an input widens its own prior, as under a Cauchy prior.
+    # Whether the prior of an input's effect has heavy tails.
     heavy_tailed_inputs: bool = True
     # Whether a series' first sample is kept from speaking for or against an edge.
     neutral_starts: bool = True
     # Whether to look for a treatment that the user did not name.
     hidden_treatment: bool = True
+    # Whether regulators may act through a protein, which also reads the same sample in part.
+    protein_delays: bool = True
     # Whether regulators may be found to act within the same sample.
     same_sample: bool = True
     # Whether that reading is favoured for having no choice of delays.
     delay_penalty: bool = True
+    # The number of short fits by which the samples' offsets are refined.
+    n_offset_fits: int = 2
+    # Whether series that differ only by noise count as replicates.
+    merge_repeats: bool = True
     # The most runs against negative controls.
     n_control_runs: int = 4
     # Whether two estimates of an inclusion probability are blended.

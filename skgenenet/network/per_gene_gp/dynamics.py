@@ -36,6 +36,21 @@ class GPDynamics:
         """Each gene's noise variance."""
         return np.array([gene.posterior.covariance.noise for gene in self.genes])
 
+    def input_effects(self, training: TimeCourses) -> tuple[Floats, Floats]:
+        """Return the (input, gene) change across each input's range, with all else at its mean.
+
+        The standard deviation takes the two ends as independent, so it errs on the large side.
+        """
+        n_inputs = training.inputs.shape[1]
+        if not n_inputs:
+            return np.zeros((0, len(self.genes))), np.zeros((0, len(self.genes)))
+        levels, switched = np.zeros((n_inputs, len(self.genes))), np.eye(n_inputs, dtype=bool)
+        low, high = (
+            self._predict(levels, np.where(switched, end, training.inputs.mean(axis=0)))
+            for end in (0, 1)
+        )
+        return high[0] - low[0], np.sqrt(high[1] + low[1])
+
     def one_step(self, courses: TimeCourses) -> tuple[Floats, Floats]:
         """Return the (point, gene) mean and variance of the true level, given earlier points."""
         levels, later = courses.values, np.flatnonzero(~courses.first)

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.design import Design, fixed_regressors, loads_of
-from skgenenet.network.data.treatment import HiddenTreatment
+from skgenenet.network.data.design import Design, Loads, fixed_regressors
+from skgenenet.network.model.factors import SharedFactors
 from skgenenet.network.model.gene import Drive, GeneFilter, GeneParameters
 from skgenenet.network.model.kalman import DECAY, Steps, discretise
 from skgenenet.network.model.terms import EMPTY, TermLibrary, advance_protein, protein_levels
@@ -46,7 +46,8 @@ class AveragedDynamics:
     library : TermLibrary
     regulators : ndarray of shape (n_regulators,)
         Their positions among the genes.
-    hidden : HiddenTreatment or None
+    loads : Loads
+    factors : SharedFactors
     same_sample : bool
         Whether regulators act within the same sample.
     """
@@ -56,7 +57,8 @@ class AveragedDynamics:
     n_genes: int
     library: TermLibrary
     regulators: Ints
-    hidden: HiddenTreatment | None
+    loads: Loads
+    factors: SharedFactors
     same_sample: bool
 
     @property
@@ -74,11 +76,19 @@ class AveragedDynamics:
         """Each gene's measurement variance."""
         return self._by_draw(self.draws.noise * self._unit_step.measurement).mean(axis=0)
 
+    def input_effects(self, training: TimeCourses) -> tuple[Floats, Floats]:
+        """Return the (input, gene) mean and standard deviation of each input's direct effect."""
+        effects = self.draws.coefficients[:, 1 : 1 + training.inputs.shape[1]]
+        by_draw = effects.reshape(self.n_draws, self.n_genes, effects.shape[1]).astype(float)
+        return by_draw.mean(axis=0).T, by_draw.std(axis=0).T
+
     def one_step(self, courses: TimeCourses) -> tuple[Floats, Floats]:
         """Return the (point, gene) mean and variance of the true level, given earlier points."""
         design = self._causal_design(courses)
         levels = design.levels.T[self.regulators]
         measured = self.library.along(self._used_terms, levels, levels, design.gaps)
+        factors = design.fixed[len(design.fixed) - design.n_factors :]
+        factor_errors = np.roll(factors.T, 1, axis=0) @ self.factors.transition - factors.T
 
         def predict(ends: Floats, std: Floats | float, spacing: int) -> tuple[Floats, Floats]:
             """Average over draws, for regulators that reach `ends` +- `std`."""
@@ -91,8 +101,11 @@ class AveragedDynamics:
             for draw in draws:
                 drive, likelihood, noise, predicted, _ = self._filter(draw, design, measured)
                 pull, sizes = 1 - likelihood.steps.decay_factor, drive.term_coefficients
-                mean = predicted + pull * (sizes @ shift).T
-                passed_on = pull**2 * (sizes.power(2) @ spread).T
+                loadings = drive.fixed_coefficients[:, len(design.fixed) - design.n_factors :].T
+                mean = predicted + pull * ((sizes @ shift).T + factor_errors @ loadings)
+                passed_on = pull**2 * (
+                    (sizes.power(2) @ spread).T + self.factors.std**2 @ loadings**2
+                )
                 total += mean, mean * mean, likelihood.gains.variance * noise + passed_on
             mean, square, variance = total / len(draws)
             return mean, np.maximum(square - mean * mean, 0) + variance
@@ -121,22 +134,28 @@ class AveragedDynamics:
         regulator, delay, _ = self.library.parts(self._paths.terms)
         proteins = protein_levels(levels, design.gaps)[delay, regulator, -1:]
         elapsed = history.elapsed[-1] + 1 + np.arange(len(inputs))
-        effects = (state[..., 1:] @ load for load in loads_of(inputs.T, elapsed, self.hidden).T)
+        effects = (state[..., 1:] @ load for load in self.loads(inputs.T, elapsed).T)
         free = np.full(self.n_genes, np.nan)
-        return self._run(state[..., 0], measured, proteins, inputs, effects, free, rng)
+        normals = (antithetic_normal((n_copies, design.n_factors), rng) for _ in inputs)
+        steps = zip(inputs, self.factors.paths(design.levels[-1], normals), strict=True)
+        fixed = (fixed_regressors(np.tile(x[:, None], n_copies), scores.T) for x, scores in steps)
+        return self._run(state[..., 0], measured, proteins, fixed, effects, free, rng)
 
     def relax(self, starts: Floats, inputs: Floats, held: Floats, seed: int) -> Iterator[Step]:
         """Follow (copy, draw, gene) levels without noise; genes are free where `held` is NaN."""
         levels = starts.reshape(len(starts), -1).astype(np.float32)
         effects = iter(np.zeros((len(inputs), 1), np.float32))
-        return self._run(levels, levels, levels.T[self._paths.sources], inputs, effects, held, None)
+        # The shared factors stay at their means.
+        fixed = fixed_regressors(inputs.T, np.zeros((len(self.factors.std), len(inputs))))
+        proteins = levels.T[self._paths.sources]
+        return self._run(levels, levels, proteins, iter(fixed.T[:, :, None]), effects, held, None)
 
     def _run(
         self,
         levels: Floats,
         measured: Floats,
         proteins: Floats,
-        inputs: Floats,
+        regressors: Iterator[Floats],
         effects: Iterator[Floats],
         held: Floats,
         rng: np.random.Generator | None,
@@ -147,9 +166,7 @@ class AveragedDynamics:
         fixed_units = np.flatnonzero(~np.isnan(held))
         variance, shape = process * self.draws.noise, (len(levels), self.n_draws, self.n_genes)
         stds = np.sqrt([variance[0], measurement * self.draws.noise], dtype=np.float32)
-        for fixed, effect in zip(
-            fixed_regressors(inputs.T).T.astype(np.float32), effects, strict=True
-        ):
+        for fixed, effect in zip(regressors, effects, strict=True):
             shock, error = 0.0, 0.0
             if rng is not None:
                 shock, error = (std * antithetic_normal(levels.shape, rng) for std in stds)
@@ -158,7 +175,7 @@ class AveragedDynamics:
             for _ in range(2):
                 activity = advance_protein(proteins, before, measured.T[sources], 1.0, delays)[1]
                 values = self.library.at_activity(terms, activity)
-                mean = f * levels + (1 - f) * (drive(fixed[:, None], values) + effect)
+                mean = f * levels + (1 - f) * (drive(fixed, values) + effect)
                 mean[:, fixed_units] = held[fixed_units]
                 measured = mean + (shock + error)
             proteins = advance_protein(proteins, before, measured.T[sources], 1.0, delays)[0]
@@ -177,10 +194,10 @@ class AveragedDynamics:
 
     def _causal_design(self, courses: TimeCourses) -> Design:
         """Fill each gap with the last value, since interpolation would look ahead."""
-        levels = pd.DataFrame(courses.values).groupby(courses.series).ffill().fillna(0)
-        return Design.of(courses, self.hidden)._replace(
-            levels=np.array(levels, np.float32, order="C")
-        )
+        carried = pd.DataFrame(courses.values).groupby(courses.series).ffill().fillna(0)
+        levels = np.array(carried, np.float32, order="C")
+        design = Design.of(courses, self.loads, levels @ self.factors.readout)
+        return design._replace(levels=levels)
 
     @cached_property
     def _used_terms(self) -> Ints:

@@ -35,6 +35,9 @@ class NetworkDynamics(Protocol):
     def noise(self) -> Floats:
         """Each gene's measurement variance."""
 
+    def input_effects(self, training: TimeCourses) -> tuple[Floats, Floats]:
+        """Return the (input, gene) mean and standard deviation of each input's direct effect."""
+
     def one_step(self, courses: TimeCourses) -> tuple[Floats, Floats]:
         """Return the (point, gene) mean and variance of the true level, given earlier points."""
 

@@ -7,15 +7,18 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.forecast import read_inputs
+from skgenenet.inputs import InputCoding
 from skgenenet.messages import listing
-from skgenenet.network.data.preparation import Preparation
+from skgenenet.network.data.scale import AMOUNTS
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.predict.long_run import long_run, spread_starts
+from skgenenet.network.preparation import Preparation
 from skgenenet.series import TimeCourses
 
 # An outcome depends on the start if starts move it by this share of a gene's observed spread.
 MIN_START_EFFECT = 0.5
+# A silenced gene's Ct is this much above its highest: ten times less than it ever had.
+SILENCING_CYCLES = np.log2(10)
 
 
 class Knockout(NamedTuple):
@@ -50,12 +53,9 @@ def predict_knockout(
     seed: int,
 ) -> tuple[Knockout, list[str]]:
     """Run on from the `training` states, with genes `held` (NaN if free) and without; add notes."""
-    starts, drives = (
-        spread_starts(training.filled, dynamics.n_draws),
-        inputs / preparation.input_range,
-    )
+    starts = spread_starts(training.filled, dynamics.n_draws)
     perturbed, usual = (
-        long_run(dynamics, starts, drives, preparation.scale.forward(x[preparation.modelled]), seed)
+        long_run(dynamics, starts, inputs, preparation.scale.forward(x[preparation.modelled]), seed)
         for x in (held.to_numpy(), np.full(len(held), np.nan))
     )
     levels, usual_levels = (
@@ -83,36 +83,48 @@ def predict_knockout(
     return Knockout(mean, std, change, perturbed.oscillates, len(unsettled) > 0), notes
 
 
-def held_levels(genes: pd.Index, at: Ints, level: Any, scale: str) -> pd.Series:
+def held_levels(
+    genes: pd.Index, at: Ints, level: Any, preparation: Preparation, training: TimeCourses
+) -> pd.Series:
     """Return the level of each gene that is held, and NaN for the others."""
+    scale = preparation.kind
     if level is None and len(at) and scale == "log":
         raise ValueError(
             "The data are on a log scale, where 0 does not mean silenced: give the level at which "
-            'to hold the genes, or fit with scale="linear" if they are not logarithms.'
+            'to hold the genes. If they are no logarithms, fit with scale="linear", or with '
+            'scale="ct" for qPCR cycle thresholds.'
         )
+    if level is None and scale == "ct":
+        lowest = np.fmin.reduce(training.rows)
+        level = preparation.backward(lowest, 0 * lowest)[0][at] + SILENCING_CYCLES
     if isinstance(level, Mapping | pd.Series):
         level = [level.get(gene, np.nan) for gene in genes[at]]
     values = np.asarray(0.0 if level is None else level, dtype=float)
     if values.shape not in ((), at.shape) or not np.isfinite(values).all():
         raise ValueError("level must be a finite number, or one for each held gene.")
-    if scale != "log" and (values < 0).any():
+    if scale in AMOUNTS and (values < 0).any():
         raise ValueError(f"level cannot be negative on the {scale} scale.")
     held = np.full(len(genes), np.nan)
     held[at] = values
     return pd.Series(held, genes)
 
 
-def constant_inputs(names: pd.Index, inputs: Any) -> Floats:
-    """Return each input's value; 0 for those that are not given."""
-    if inputs is None:
-        return np.zeros(len(names))
-    if not isinstance(inputs, Mapping | pd.Series):
-        return read_inputs(np.atleast_2d(inputs), names, 1)[0]
-    given: dict[Hashable, Any] = dict(inputs)
-    if unknown := [name for name in given if name not in names]:
+def constant_inputs(preparation: Preparation, training: TimeCourses, inputs: Any) -> Floats:
+    """Return the inputs in the model's units. One that is not given is 0 if that occurred.
+
+    Otherwise it is at its baseline, or at its only value.
+    """
+    coding, scale = training.input_coding, preparation.inputs
+    if inputs is not None and not isinstance(inputs, Mapping | pd.Series):
+        return scale.forward(coding.read(np.atleast_2d(inputs), 1)[0])
+    given: dict[Hashable, Any] = {} if inputs is None else dict(inputs)
+    if unknown := [name for name in given if name not in coding.names]:
         raise ValueError(f"The model has no inputs named {unknown}.")
-    return (
-        read_inputs(dict.fromkeys(names, 0.0) | given, names, 1)[0]
-        if given
-        else np.zeros(len(names))
-    )
+    zero, seen = scale.forward(np.zeros(len(scale.unit))), training.inputs
+    is_number = np.array([name not in coding.categories for name in coding.owners], bool)
+    values = np.where(np.isclose(seen, zero).any(axis=0) & is_number, zero, seen.min(axis=0))
+    if given:
+        chosen = InputCoding(pd.Index(list(given), dtype=object), coding.categories)
+        at = coding.columns.get_indexer(chosen.columns)
+        values[at] = (chosen.read(given, 1)[0] - scale.baseline[at]) / scale.unit[at]
+    return values

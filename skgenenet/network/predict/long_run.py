@@ -6,6 +6,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.network.predict.dynamics import NetworkDynamics
+from skgenenet.standardisation import principal_components
 
 # A long run lasts so many typical lifetimes, within these numbers of steps.
 LIFETIMES_TO_SETTLE, SETTLING_STEPS = 30, (40, 200)
@@ -31,8 +32,8 @@ def spread_starts(states: Floats, n_draws: int) -> Floats:
     draw gets states from all over that range.
     """
     n_starts = int(np.clip(START_VALUES // states.shape[1], *STARTS_PER_DRAW))
-    left, _, right = np.linalg.svd(states - states.mean(axis=0), full_matrices=False)
-    order = np.argsort(left[:, 0] * np.sign(right[0, np.abs(right[0]).argmax()]))
+    scores = principal_components(states - states.mean(axis=0))[0][:, 0]
+    order = np.argsort(scores * np.sign(scores[np.abs(scores).argmax()]))
     ranks = (np.arange(n_starts * n_draws) + 0.5) / (n_starts * n_draws) * len(order)
     return states[order[ranks.astype(int)]].reshape(n_starts, n_draws, -1)
 

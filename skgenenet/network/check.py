@@ -1,0 +1,102 @@
+"""What a fit would read, and its quality, in words."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.messages import count, listing
+from skgenenet.network.problem import Problem
+from skgenenet.series import TimeCourses
+
+MAX_DESIGN_LINES = 12
+SCALE_WORDS = {
+    "linear": "levels on a linear scale",
+    "log": "logarithms",
+    "counts": "counts",
+    "ct": "qPCR cycle thresholds",
+}
+
+
+class DataCheck(NamedTuple):
+    """The result of `ARDNetworkInferrer.check`; printing it gives the summary and the notes.
+
+    Attributes
+    ----------
+    summary : list of str
+        The design, the scale and why, the library sizes, and how many regulators match.
+    notes : list of str
+        What `fit` would warn of before it infers any edge.
+    scale, excluded, samples, wild_values
+        As the estimator's attributes of those names.
+    """
+
+    summary: list[str]
+    notes: list[str]
+    scale: str
+    excluded: dict
+    samples: pd.DataFrame
+    wild_values: pd.DataFrame
+
+    def __str__(self) -> str:
+        return "\n".join(self.summary + self.notes)
+
+
+def describe(
+    given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
+) -> DataCheck:
+    """Sum up the `given` data, with so many listed regulators and prior edges."""
+    (kind, reason), excluded, samples, wild = problem.quality
+    lines = [*_design(given), f"The values are taken as {SCALE_WORDS[kind]}, because {reason}."]
+    if kind == "counts":
+        low, median, high = np.quantile(np.nansum(given.rows, axis=1), [0, 0.5, 1])
+        lines.append(f"Library sizes: {low:,.0f} to {high:,.0f} reads, median {median:,.0f}.")
+    n_aside, weak = (samples["set_aside"] != "").sum(), samples.query("0 < weight < 0.5")
+    lines.append(
+        f"Set aside: {count(n_aside, 'sample')}, {count(len(excluded), 'gene')} and "
+        f"{count(len(wild), 'single value')}."
+    )
+    if len(weak):
+        names = (f"series {row.series} at time {row.time:g}" for row in weak.itertuples())
+        lines.append(f"Used at less than half the usual weight: {listing(names)}.")
+    if n_listed is not None:
+        lines.append(
+            f"{len(problem.regulators):,} of {count(n_listed, 'listed regulator')} are in the data."
+        )
+    if n_prior is not None:
+        lines.append(
+            f"{problem.candidates.n_prior_edges:,} of {count(n_prior, 'prior edge')} can be used."
+        )
+    return DataCheck(lines, problem.notes, kind, excluded, samples, wild)
+
+
+def _design(given: TimeCourses) -> list[str]:
+    """Describe series x times x replicates; series that are laid out alike share a line."""
+    replicates = np.bincount(given.point)
+    layouts: dict[str, list] = {}
+    for name, points in zip(given.series_names, given.slices, strict=True):
+        low, high = replicates[points].min(), replicates[points].max()
+        each = count(high, "sample") if low == high else f"{low} to {high} samples"
+        times = given.time[points]
+        shown = (
+            listing(map("{:g}".format, times))
+            if len(times) <= 10
+            else f"{times[0]:g} to {times[-1]:g}"
+        )
+        layouts.setdefault(f"{count(len(times), 'time')} ({shown}), {each} at each", []).append(
+            name
+        )
+    lines = [f"  series {listing(names)}: {layout}" for layout, names in layouts.items()]
+    if len(lines) > MAX_DESIGN_LINES:
+        lines[MAX_DESIGN_LINES:] = [
+            f"  and {count(len(lines) - MAX_DESIGN_LINES, 'further layout')}"
+        ]
+    text = f"{count(len(given.genes), 'gene')}, {count(len(given.rows), 'sample')}"
+    text += f" in {count(len(given.slices), 'series')}"
+    if len(given.input_coding.names):
+        text += f"; inputs: {listing(given.input_coding.names)}"
+    if given.batch is not None:
+        text += f"; batches: {listing(given.batch.unique())}"
+    if gaps := np.isnan(given.rows).sum():
+        text += f"; {count(gaps, 'missing value')}"
+    return [f"{text}:", *lines]

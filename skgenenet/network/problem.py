@@ -1,0 +1,103 @@
+"""The first stage of a fit: everything that is decided before any edge is inferred."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.messages import count, listing
+from skgenenet.network.data.candidates import Candidates, choose_regulators, find_candidates
+from skgenenet.network.data.limits import check_size
+from skgenenet.network.data.repeats import find_repeats
+from skgenenet.network.model.settings import Settings
+from skgenenet.network.preparation import DataQuality, Preparation, prepare_measurements
+from skgenenet.series import TimeCourses
+
+FEW_STEPS = 30
+
+
+class Problem(NamedTuple):
+    """What a method is given, and the way back to the user's labels and units.
+
+    Attributes
+    ----------
+    genes, regulators : pandas.Index
+        All of them, modelled or not.
+    preparation : Preparation
+    courses : TimeCourses
+        Of the modelled genes, in the model's units.
+    quality : DataQuality
+    candidates : Candidates
+    notes : list of str
+        What the user should know of how the data were read.
+    """
+
+    genes: pd.Index
+    regulators: pd.Index
+    preparation: Preparation
+    courses: TimeCourses
+    quality: DataQuality
+    candidates: Candidates
+    notes: list[str]
+
+
+def prepare(
+    given: TimeCourses,
+    method: str,
+    scale: str,
+    listed: Any,
+    prior: pd.DataFrame | None,
+    settings: Settings,
+) -> Problem:
+    """Check the data, the `listed` regulators and the prior; bring them to the model's units."""
+    given.require_dynamics()
+    regulators, notes = choose_regulators(given.genes, listed)
+    check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
+    preparation, courses, quality = prepare_measurements(given, scale, root=method == "posterior")
+    into = find_repeats(courses) if settings.merge_repeats else np.zeros(0, int)
+    if (repeats := np.flatnonzero(np.bincount(into) > 1)).size:
+        groups = (" = ".join(map(str, courses.series_names[into == k])) for k in repeats)
+        notes.append(
+            f"These series differ only by noise, so they count as replicates: {listing(groups)}."
+        )
+        courses = courses.merged(into)
+    candidates, prior_notes = find_candidates(courses, regulators, prior)
+    notes += _quality_notes(quality, preparation) + prior_notes
+    if not given.is_ordered:
+        notes.append(
+            "The rows show no order in time, so only effects from one row on the next count. If "
+            "they were shuffled, no edge can be found."
+        )
+    if (n_steps := (~courses.first).sum()) < FEW_STEPS:
+        notes.append(
+            f"The data hold only {count(n_steps, 'step')} from one time to the next, which decide "
+            "little: genes with similar profiles cannot be told apart. Further series, under other "
+            "conditions, help most."
+        )
+    return Problem(given.genes, regulators, preparation, courses, quality, candidates, notes)
+
+
+def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
+    """Name each gene, sample and value that was set aside, and say what was normalised."""
+    reasons, samples = pd.Series(quality.excluded, dtype=object), quality.samples
+    notes = [
+        f"No edges for {listing(x.index)}: {reason}." for reason, x in reasons.groupby(reasons)
+    ]
+    for reason, rows in samples[samples["set_aside"] != ""].groupby("set_aside"):
+        names = (f"series {x.series} at time {x.time:g} (row {x.Index})" for x in rows.itertuples())
+        notes.append(f"{count(len(rows), 'sample')} set aside ({reason}): {listing(names, 30)}.")
+    if len(quality.wild):
+        names = (
+            f"{x.gene} in series {x.series} at time {x.time:g}" for x in quality.wild.itertuples()
+        )
+        notes.append(f"{count(len(quality.wild), 'wild value')} set aside: {listing(names)}.")
+    if preparation.offsets is not None:
+        factors = samples["size_factor"][samples["set_aside"] == ""]
+        what = "library size"
+        if preparation.kind != "counts":
+            what = "a factor that a sample's genes share, such as library size"
+        notes.append(
+            f"The values are normalised for {what}, which varies "
+            f"{factors.max() / factors.min():.1f}-fold."
+        )
+    return notes
