@@ -86,7 +86,7 @@ class Preparation:
         """Return the modelled genes, the times and the inputs in the models' units."""
         rows = self.normalise(courses)
         if self.kind == "counts":
-            rows[empty_samples(courses, self.kind)] = np.nan
+            rows[empty_samples(courses)] = np.nan
         return self._in_model_units(courses.with_rows(rows).of_genes(self.modelled))
 
     def log_jacobian(self, courses: TimeCourses) -> Floats:
@@ -131,7 +131,7 @@ def prepare_measurements(
     With `root`, amounts are modelled by their square roots.
     """
     guess = kind, _ = choose_scale(given, scale)
-    empty = empty_samples(given, kind)
+    empty = empty_samples(given)
     courses = given.with_rows(np.where(empty[:, None], np.nan, given.rows))
     courses, excluded = _usable(courses, kind, {})
 

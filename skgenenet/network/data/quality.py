@@ -54,7 +54,7 @@ def _barely_detected(courses: TimeCourses, kind: str) -> Bools:
     return sparse & (second_highest < MIN_READS * step)
 
 
-def empty_samples(courses: TimeCourses, kind: str) -> Bools:
+def empty_samples(courses: TimeCourses) -> Bools:
     """Return the rows in which all genes have one value, as when nothing was detected.
 
     Series that all start so are exempt: that is what ratios to the start look like.
@@ -62,7 +62,7 @@ def empty_samples(courses: TimeCourses, kind: str) -> Bools:
     low, high = np.fmin.reduce(courses.rows, axis=1), np.fmax.reduce(courses.rows, axis=1)
     flat = (low == high) & ((~np.isnan(courses.rows)).sum(axis=1) >= MIN_GENES_FOR_EMPTY)
     starts = courses.first[courses.point]
-    if kind != "counts" and flat[starts].all():
+    if flat[starts].all():
         flat &= ~starts
     # Where many rows are flat, the table is coarse, and they are no failures.
     return flat & (flat.mean() < 0.25)

@@ -17,7 +17,7 @@ MIN_HIGHEST_LOG = 4.0
 MIN_CT = 8.0
 # A background that was subtracted leaves negative amounts of at most this relative size.
 MAX_BACKGROUND = 0.1
-MIN_COUNTED_GENES = 5
+MIN_COUNTED_GENES, MIN_ESTIMATED_GENES = 5, 16
 # The power of the level by which noise grows is 0.5 to 1 for amounts, and at most 0 for logarithms.
 MIN_NOISE_GROWTH = 0.3
 
@@ -48,7 +48,8 @@ def guess_scale(courses: TimeCourses) -> ScaleGuess:
         if (values == np.rint(values)).all():
             return ScaleGuess("counts", "they are whole numbers, as noisy as counts are")
         totals = np.nansum(rows, axis=1)
-        if high > MAX_LOGARITHM and low < 1 and totals.std() > 0.05 * totals.mean():
+        is_wide = rows.shape[1] >= MIN_ESTIMATED_GENES
+        if is_wide and high > MAX_LOGARITHM and low < 1 and totals.std() > 0.05 * totals.mean():
             return ScaleGuess("counts", "they are as noisy as counts, and their totals vary")
     if low > MIN_CT and high <= MAX_LOGARITHM:
         return ScaleGuess("log", f"they lie between {low:.3g} and {high:.3g}, as Ct values do too")

@@ -12,7 +12,8 @@ from skgenenet.network.model.terms import EMPTY, TermLibrary
 
 # Regulators are drawn by this power of their probability so far, plus a floor.
 PROPOSAL_POWER, PROPOSAL_FLOOR = 0.4, 0.02
-POOL_SIZES = 24, 96
+# The size of a pool, by the number of regulators.
+POOL_SIZES = {30: 24, 100: 40, 600: 40, 1500: 80}
 SCAN_POOL_SIZE = 64
 
 
@@ -40,7 +41,9 @@ class PoolProposal:
             table.cumsum(axis=1, dtype=float)
             for table in (weights, priors.delay_weights(), priors.curve_weights())
         )
-        self.size = int(np.clip(library.n_regulators // 16, *POOL_SIZES))
+        self.size = int(
+            np.interp(library.n_regulators, list(POOL_SIZES), list(POOL_SIZES.values()))
+        )
 
     def draw(self, present: Ints, rng: np.random.Generator) -> Pool:
         """Return a pool for units whose slots hold the `present` terms."""

@@ -5,7 +5,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-N_WARM_UP_ROUNDS, N_SAMPLING_ROUNDS = 8, 6
+# The fewest and the most rounds; between these, a round has so many sweeps.
+WARM_UP_ROUNDS, WARM_UP_ROUND_SWEEPS = (8, 16), 1
+SAMPLING_ROUNDS, SAMPLING_ROUND_SWEEPS = (6, 18), 5
 SCAN_ROUNDS = (0, 3)
 DEFAULT_SWEEPS, SWEEP_BUDGET = (30, 140), 5_500_000
 N_DRAWS = 48
@@ -52,23 +54,27 @@ class Effort(NamedTuple):
 
     def rounds(self) -> list[Round]:
         """Warm up for a fifth of the sweeps, or up to half of few; then sample."""
-        n_warm_up = max(self.n_sweeps // 5, min(N_WARM_UP_ROUNDS, self.n_sweeps // 2))
-        warm_up = _split(n_warm_up, N_WARM_UP_ROUNDS)
-        sampling = _split(self.n_sweeps - n_warm_up, N_SAMPLING_ROUNDS)
-        n_draws = -(-N_DRAWS // (self.n_chains * len(sampling)))
+        n_warm_up = max(self.n_sweeps // 5, min(WARM_UP_ROUNDS[0], self.n_sweeps // 2))
+        warm_up = _split(n_warm_up, WARM_UP_ROUND_SWEEPS, WARM_UP_ROUNDS)
+        sampling = _split(self.n_sweeps - n_warm_up, SAMPLING_ROUND_SWEEPS, SAMPLING_ROUNDS)
+        # The stored states are spread evenly over the sampling rounds, and include the last.
+        n_stored = -(-N_DRAWS // self.n_chains)
+        n_draws = [0] * len(warm_up) + np.diff(
+            np.arange(len(sampling) + 1) * n_stored // len(sampling)
+        ).tolist()
         return [
             Round(
                 n_sweeps=n_sweeps,
                 scan=k == 0 or (k in SCAN_ROUNDS and k < len(warm_up)),
                 adaptive_tempering=k > min(max(SCAN_ROUNDS), len(warm_up) - 1),
                 earlier_weight=WARM_UP_WEIGHT if k == len(warm_up) else 1.0,
-                n_draws=min(n_draws, n_sweeps) if k >= len(warm_up) else 0,
+                n_draws=min(n_draws[k], n_sweeps),
             )
             for k, n_sweeps in enumerate(warm_up + sampling)
         ]
 
 
-def _split(n_sweeps: int, most_rounds: int) -> list[int]:
+def _split(n_sweeps: int, per_round: int, limits: tuple[int, int]) -> list[int]:
     """Share sweeps out evenly among rounds, the shorter ones first."""
-    n_rounds = min(n_sweeps, most_rounds)
+    n_rounds = min(n_sweeps, int(np.clip(n_sweeps // per_round, *limits)))
     return [(n_sweeps + k) // n_rounds for k in range(n_rounds)]

@@ -21,7 +21,7 @@ from skgenenet.standardisation import principal_components
 MAX_TIMES = 200
 MIN_SERIES_FOR_BATCH, MIN_GENES_FOR_BATCH = 4, 10
 # A factor that explains less of a gene's variance than this is not worth its time.
-MIN_VARIANCE = 0.004
+MIN_VARIANCE = 0.01
 MAX_DRIFT = 0.4
 RIDGE = 0.01
 

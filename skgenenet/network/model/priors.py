@@ -147,7 +147,8 @@ class Priors:
             return np.full(1, variance)
         common = parameters.coefficients[:, 1 : 1 + n_inputs] ** 2
         in_series = effect_variances(self.settings, parameters.effect_classes[..., :n_inputs])
-        return (variance + common + in_series.mean(axis=1) * parameters.noise[:, None]) / 2
+        of_their_mean = in_series.mean(axis=1) * parameters.noise[:, None] / in_series.shape[1]
+        return (variance + common) / 2 + of_their_mean
 
     def filter(self, design: Design, parameters: GeneParameters) -> GeneFilter:
         """Return the likelihood under these kinetics and the Gaussian priors of the effects."""
