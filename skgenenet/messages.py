@@ -1,5 +1,6 @@
 """Names and numbers as they stand in messages to the user."""
 
+import math
 from collections.abc import Iterable
 
 
@@ -15,7 +16,6 @@ def count(n: int, noun: str) -> str:
     return f"{n:,} {noun}" + ("" if n == 1 or noun.endswith("series") else "s")
 
 
-def effect_words(signs: Iterable[float]) -> list[str]:
-    """Name the effect of each edge from its sign, which is 0 if it has none."""
-    words = {1: "activates", -1: "inhibits"}
-    return [words.get(int(sign > 0) - int(sign < 0), "regulates") for sign in signs]
+def sample_name(series: object, time: float) -> str:
+    """Name a sample; a steady state has no time, and its series says what it is."""
+    return str(series) if math.isnan(time) else f"series {series} at time {time:g}"

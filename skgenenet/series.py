@@ -54,6 +54,8 @@ class TimeCourses:
         If the data carry no times, what was assumed in their place, in words.
     is_ordered : bool
         False if there are no times, and the rows show no order either.
+    n_steady : int
+        The number of steady states. They come last, each as a series of one point at time 0.
     weights : ndarray of shape (n_rows, n_genes) or None
         Each measurement's relative precision, if they differ.
     """
@@ -70,6 +72,7 @@ class TimeCourses:
     batch: pd.Index | None = None
     assumed_times: str | None = None
     is_ordered: bool = True
+    n_steady: int = 0
     weights: Floats | None = None
 
     @cached_property
@@ -92,6 +95,11 @@ class TimeCourses:
     def filled(self) -> Floats:
         """The standardised `values`, with their gaps interpolated."""
         return fill_gaps(self.values, self.time, self.first)
+
+    @property
+    def filled_rows(self) -> Floats:
+        """The standardised `rows`, with each gap taken from `filled`."""
+        return np.where(np.isnan(self.rows), self.filled[self.point], self.rows)
 
     @cached_property
     def first(self) -> Bools:
@@ -153,8 +161,14 @@ class TimeCourses:
     @property
     def row_labels(self) -> pd.MultiIndex:
         """Each row's series and time."""
-        levels = [self.series_names[self.series[self.point]], self.time[self.point]]
+        time = np.where(self.point < len(self.time) - self.n_steady, self.time[self.point], np.nan)
+        levels = [self.series_names[self.series[self.point]], time]
         return pd.MultiIndex.from_arrays(levels, names=["series", "time"])
+
+    @cached_property
+    def in_time(self) -> "TimeCourses":
+        """The same without the steady states."""
+        return self.part(slice(0, len(self.time) - self.n_steady)) if self.n_steady else self
 
     def part(self, points: slice) -> "TimeCourses":
         """Return the rows at a run of neighbouring points."""
@@ -170,6 +184,7 @@ class TimeCourses:
             series_names=self.series_names[series[0] : series[-1] + 1],
             index=None if self.index is None else self.index[rows],
             batch=None if self.batch is None else self.batch[rows],
+            n_steady=max(points.stop - (len(self.time) - self.n_steady), 0),
             weights=None if self.weights is None else self.weights[rows],
         )
 
@@ -181,9 +196,9 @@ class TimeCourses:
 
     def require_dynamics(self) -> None:
         """Refuse data that say nothing about change over time."""
-        if len(self.time) < MIN_POINTS:
+        if (n_points := len(self.time) - self.n_steady) < MIN_POINTS:
             raise ValueError(
-                f"At least {MIN_POINTS} time points are needed; found {len(self.time)} "
+                f"At least {MIN_POINTS} time points are needed; found {n_points} "
                 f"(n_samples={len(self.rows)})."
             )
         if self.first.all():
@@ -201,6 +216,7 @@ def read_courses(
     inputs: Sequence[Hashable] | str | None = None,
     reset: bool,
     split_cycles: bool = False,
+    steady_states: bool = False,
 ) -> TimeCourses:
     """Validate a time-series estimator's data and arrange it by series and time.
 
@@ -218,6 +234,8 @@ def read_courses(
         Whether this is the training data.
     split_cycles : bool, default=False
         Whether rows without times that show no jump, but repeat a pattern, are split into series.
+    steady_states : bool, default=False
+        Whether a row whose time is missing is a steady state, or an error.
 
     Returns
     -------
@@ -245,8 +263,13 @@ def read_courses(
             )
         series, time, assumed, ordered = _assume_times(rows, series, split_cycles)
         warnings.warn(assumed, AssumedTimesWarning, stacklevel=3)
-    codes, series_names = _series_codes(series, len(data))
-    keys, point = np.unique(np.c_[codes, _times(time, len(data))], axis=0, return_inverse=True)
+    steady = np.zeros(len(data), bool)
+    if steady_states and np.shape(time) == steady.shape:
+        steady = pd.isna(np.asarray(time))
+    codes, series_names = _series_codes(series, steady)
+    times = np.zeros(len(data))
+    times[~steady] = _times(np.asarray(time)[~steady] if steady.any() else time, (~steady).sum())
+    keys, point = np.unique(np.c_[codes, times], axis=0, return_inverse=True)
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
     _check_replicates(data[:, at], point, coding, series_names[point_series], keys[:, 1])
     batch = table.keys.get("batch")
@@ -263,6 +286,7 @@ def read_courses(
         batch=None if batch is None else _one_per_row(batch, "batch", len(data)),
         assumed_times=assumed,
         is_ordered=ordered,
+        n_steady=int(steady.sum()),
     )
 
 
@@ -280,7 +304,7 @@ def _assume_times(
         if len(starts) > 1:
             read_as = f"{len(starts)} evenly spaced series, which start at rows {listing(starts)}"
             read_as += " (counting from 0)"
-    codes = _series_codes(series, len(rows))[0]
+    codes = _series_codes(series, np.zeros(len(rows), bool))[0]
     order = np.argsort(codes, kind="stable")
     first, time = np.diff(codes[order], prepend=-1) != 0, np.empty(len(rows), int)
     time[order] = positions(first)
@@ -301,10 +325,21 @@ def _one_per_row(values: ArrayLike, name: str, n_rows: int) -> pd.Index:
     return labels
 
 
-def _series_codes(series: ArrayLike | None, n_rows: int) -> tuple[Ints, pd.Index]:
+def _series_codes(series: ArrayLike | None, steady: Bools) -> tuple[Ints, pd.Index]:
+    """Number the series in the order of their names; each `steady` row follows on its own."""
     if series is None:
-        return np.zeros(n_rows, np.intp), pd.Index([1], name="series")
-    codes, names = _one_per_row(series, "series", n_rows).factorize(sort=True)
+        series = np.ones(len(steady), int)
+    elif steady.any() and np.shape(series) == steady.shape:
+        series = pd.Series(np.asarray(series)).mask(steady, np.asarray(series)[np.argmin(steady)])
+    codes = np.empty(len(steady), np.intp)
+    codes[~steady], names = _one_per_row(series, "series", len(steady))[~steady].factorize(
+        sort=True
+    )
+    if steady.any():
+        codes[steady] = len(names) + np.arange(steady.sum())
+        names = names.append(
+            pd.Index([f"steady state in row {row}" for row in np.flatnonzero(steady)])
+        )
     return codes, names.rename("series")
 
 

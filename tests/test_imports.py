@@ -9,7 +9,7 @@ import skgenenet
 PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
-    ["arrays", "threads", "messages"],
+    ["arrays", "threads", "messages", "signs"],
     ["tables", "gaussian", "standardisation", "timeline", "inputs"],
     ["restarts"],
     ["series"],
@@ -26,8 +26,8 @@ NETWORK_LAYERS = [
     ["data"],
     ["model"],
     ["preparation"],
-    ["problem", "predict", "mcmc"],
-    ["per_gene_gp", "evidence", "fitted", "check"],
+    ["problem", "predict", "mcmc", "evaluation"],
+    ["per_gene_gp", "evidence", "fitted", "check", "labelling"],
     ["methods"],
     ["estimator"],
 ]

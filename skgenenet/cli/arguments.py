@@ -98,7 +98,10 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument_group("data").add_argument
     add("--samples", metavar="FILE", help="a sample sheet: each sample's time, and its series")
     add("--regulators", metavar="FILE", help="a list of the genes that may regulate (default: all)")
-    add("--prior", metavar="FILE", help="known or excluded edges: regulator, target, probability")
+    add("--targets", metavar="FILE", help="the genes whose regulators are sought (default: all)")
+    add(
+        "--prior", metavar="FILE", help="edges from elsewhere: regulator, target, sign, probability"
+    )
     add(
         "--inputs",
         action="append",

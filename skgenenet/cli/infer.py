@@ -16,9 +16,9 @@ from skgenenet.cli.console import collected_notes, format_table, printable
 from skgenenet.cli.study import Questions, Study, make_network, read_questions, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
-from skgenenet.messages import effect_words
 from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.signs import effect_words
 
 N_PRINTED = 12
 N_CHANGES = 8
@@ -145,6 +145,8 @@ def _strongest(network: FittedNetwork, study: Study) -> pd.DataFrame:
         probability=edges["probability"].map("{:.2f}".format)
     )
     table.insert(1, "effect", effect_words(edges["sign"]))
+    if study.prior is not None:
+        table["source"] = np.where(edges["prior"], "prior", "new")
     if study.truth is not None:
         signs = summary.true_signs(edges, study.truth)
         table["truth"] = np.select(

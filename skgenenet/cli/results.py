@@ -33,7 +33,9 @@ def check_output(options: Namespace) -> None:
     if options.output.exists() and not options.output.is_dir():
         raise ValueError(f"-o needs a folder, but {options.output} is a file.")
     results = [path for name in RESULTS if (path := options.output / name).exists()]
-    for given in filter(None, (options.file, options.samples, options.regulators, options.prior)):
+    for given in filter(
+        None, (options.file, options.samples, options.regulators, options.targets, options.prior)
+    ):
         if any(map(split_worksheet(given)[0].samefile, results)):
             raise ValueError(f"A result would replace {given}; choose another folder with -o.")
 
@@ -79,7 +81,7 @@ def forecast_table(
     mean, std = network.forecast(study.expression, n_steps, inputs=questions.held)
     keys = mean.index.to_frame(index=False)
     if "series" not in keys:
-        keys.insert(0, "series", study.expression.index[0][0])
+        keys.insert(0, "series", study.expression.index.dropna()[0][0])
     table = keys.loc[keys.index.repeat(mean.shape[1])].reset_index(drop=True)
     return table.assign(
         gene=np.tile(mean.columns, len(mean)),

@@ -27,7 +27,7 @@ class Study:
         The data's name in messages.
     expression : DataFrame
     genes : list of str
-    inputs, regulators, prior
+    inputs, regulators, targets, prior
         As `ARDNetworkInferrer` takes them.
     truth : DataFrame or None
         The true edges, for the built-in data.
@@ -38,6 +38,7 @@ class Study:
     genes: list[str]
     inputs: list[str]
     regulators: list[str] | None
+    targets: list[str] | None
     prior: pd.DataFrame | None
     truth: pd.DataFrame | None
 
@@ -66,6 +67,7 @@ def read_study(options: Namespace) -> Study:
         genes,
         inputs,
         regulators=None if regulators is None else read_regulators(regulators, columns),
+        targets=None if options.targets is None else read_regulators(options.targets, columns),
         prior=None if prior is None else read_prior(prior, columns, decimal=options.decimal),
         truth=truth,
     )
@@ -75,6 +77,7 @@ def make_network(study: Study, options: Namespace) -> ARDNetworkInferrer:
     """Return the estimator for these data."""
     return ARDNetworkInferrer(
         regulators=study.regulators,
+        targets=study.targets,
         inputs=study.inputs or None,
         prior=study.prior,
         scale=options.scale,
@@ -96,7 +99,11 @@ def read_questions(study: Study, scale: str, options: Namespace) -> Questions:
         raise ValueError("--hold has no effect without --forecast or --knockout.")
     if options.forecast > MAX_STEPS:
         raise ValueError(f"--forecast takes at most {MAX_STEPS:,} steps.")
-    if options.knockout and options.level is None and scale == "log":
+    in_prior = [] if study.prior is None else study.prior["regulator"].unique().tolist()
+    known = list(dict.fromkeys([*study.genes, *in_prior]))
+    knockouts = [_names("--knockout", text, known) for text in options.knockout]
+    needs_level = any(gene in study.genes for genes in knockouts for gene in genes)
+    if needs_level and options.level is None and scale == "log":
         raise ValueError(
             "--knockout needs --level here: on a log scale, 0 does not mean silenced "
             "(if these are no logarithms, give --scale linear, or --scale ct for qPCR)."
@@ -105,7 +112,6 @@ def read_questions(study: Study, scale: str, options: Namespace) -> Questions:
     if texts and (loose := [name for name in study.inputs if name not in texts]):
         raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
     held = {name: _held_value(study.expression[name], text) for name, text in texts.items()}
-    knockouts = [_names("--knockout", text, study.genes) for text in options.knockout]
     return Questions(knockouts, held or None)
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats
-from skgenenet.io.cells import Time, to_time
+from skgenenet.io.cells import Time, is_missing, to_time
 from skgenenet.io.source import FileFormatError
 from skgenenet.io.table import FileTable, first_repeat
 
@@ -64,11 +64,15 @@ def index_from_columns(
     def blame(key: str) -> Blame:
         return lambda cause, row: table.error(cause, row, keys[key])
 
-    labels = table.filled(cells[keys["time"]], "time")
-    times = read_times(labels, table.decimal, blame("time"))
     if "series" in keys:
-        series = read_series(table.filled(cells[keys["series"]], "series"), blame("series"))
-        return make_index(series, times)
+        names, labels = table.filled(cells[keys["series"]], "series"), cells[keys["time"]].tolist()
+        # A series without any time is a steady state; a time that another lacks is a slip.
+        in_time = {name for name, label in zip(names, labels, strict=True) if not is_missing(label)}
+        is_steady = [name not in in_time for name in names]
+        labels = table.filled(cells[keys["time"]].mask(is_steady, "0"), "time")
+        times = np.where(is_steady, np.nan, read_times(labels, table.decimal, blame("time")))
+        return make_index(read_series(names, blame("series")), times)
+    times = read_times(table.filled(cells[keys["time"]], "time"), table.decimal, blame("time"))
     points = [times, cells[keys["replicate"]]] if "replicate" in keys else [times]
     for at in others:
         if cells[at].duplicated().any() and cells[at].groupby(points).nunique().max() > 1:

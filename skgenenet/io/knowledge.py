@@ -8,12 +8,14 @@ import pandas as pd
 from skgenenet.io.cells import keyword, respell
 from skgenenet.io.source import FilePath, Source, read_source
 from skgenenet.io.table import FileTable, holds_words, is_comment, parse_table
+from skgenenet.signs import read_signs
 
 _REGULATOR = {"regulator", "regulators", "tf", "tfs", "transcriptionfactor", "transcriptionfactors"}
 _GENE = {"gene", "genes", "geneid", "genename", "genesymbol", "symbol", "name", "id"}
 _SOURCE = _REGULATOR | {"source", "from"}
 _TARGET = {"target", "targets", "targetgene", "to"}
 _PROBABILITY = {"probability", "prob", "prior"}
+_SIGN = {"sign"}
 
 
 def read_regulators(path: FilePath, genes: Iterable[Hashable] = ()) -> list[str]:
@@ -74,8 +76,9 @@ def read_prior(
     ----------
     path : str or path
         A table with the columns ``regulator`` (or ``TF``, ``source``), ``target`` and, optionally,
-        ``probability``: 1 for a known edge, 0 for an excluded one. Without that column, every
-        edge is known.
+        ``probability``: 1 for a known edge, 0 for an excluded one. Without that column, the
+        edges are evidence whose reliability is learnt. An optional ``sign`` may be a number, + or
+        -, or a word such as "represses".
     genes : list of str, optional
         The genes of the data. A name that differs from one in letter case alone takes its spelling.
     decimal : {".", ","}, optional
@@ -84,8 +87,8 @@ def read_prior(
     Returns
     -------
     DataFrame
-        The columns regulator, target and probability, each pair once: the ``prior`` that
-        `ARDNetworkInferrer` takes.
+        The columns regulator and target, and probability and sign if the file has them: the
+        ``prior`` that `ARDNetworkInferrer` takes.
     """
     genes = list(genes)
     table = parse_table(read_source(path), lambda name: keyword(name) in _TARGET, decimal)
@@ -100,24 +103,33 @@ def read_prior(
         if at is None:
             raise table.error(f"a table of prior edges needs a column named {name!r}")
         prior[name] = respell(table.filled(cells[at], name), genes)
-    prior["probability"] = _probabilities(table, cells.drop(columns=list(ends.values())))
-    prior = prior.drop_duplicates()
-    if (clash := prior.duplicated(list(ends))).any():
+    if (values := _probabilities(table, cells.drop(columns=list(ends.values())))) is not None:
+        prior["probability"] = values
+    clash = prior.duplicated(list(ends)) & ~prior.duplicated()
+    if (at := table.find(_SIGN)) is not None:
+        signs = read_signs(cells[at])
+        if signs.hasnans:
+            row = int(signs.isna().argmax())
+            raise table.error(f"{cells[at][row]!r} is not a sign such as +, -1 or 0", row, at)
+        prior["sign"] = signs.astype(int)
+    if clash.any():
         row = clash.idxmax()
         edge = " -> ".join(prior.loc[row, list(ends)])
         raise table.error(f"the edge {edge} stands above with another probability", row)
-    return prior.reset_index(drop=True)
+    return prior.drop_duplicates(ignore_index=True)
 
 
-def _probabilities(table: FileTable, cells: pd.DataFrame) -> np.ndarray:
-    at = table.find(_PROBABILITY)
+def _probabilities(table: FileTable, cells: pd.DataFrame) -> np.ndarray | None:
+    # A table of results has both, and its column `prior` is no probability.
+    at = table.find(_PROBABILITY - {"prior"})
+    at = table.find(_PROBABILITY) if at is None else at
     if at is None:
         for other, column in cells.items():
             numeric = any(column) and not holds_words(column)
-            if numeric and keyword(table.header[other]) not in ("", "sign"):
+            if numeric and keyword(table.header[other]) not in {"", *_SIGN}:
                 cause = "name this column 'probability' if it is one, or else remove it"
                 raise table.error(cause, at=other)
-        return np.ones(len(cells))
+        return None
     values = table.numbers(cells[[at]])[:, 0]
     if (wrong := ~((values >= 0) & (values <= 1))).any():
         row = int(wrong.argmax())

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.messages import count, listing
+from skgenenet.messages import count, listing, sample_name
 from skgenenet.network.problem import Problem
 from skgenenet.series import TimeCourses
 
@@ -57,21 +57,20 @@ def describe(
         f"{count(len(wild), 'single value')}."
     )
     if len(weak):
-        names = (f"series {row.series} at time {row.time:g}" for row in weak.itertuples())
+        names = (sample_name(row.series, row.time) for row in weak.itertuples())
         lines.append(f"Used at less than half the usual weight: {listing(names)}.")
     if n_listed is not None:
-        lines.append(
-            f"{len(problem.regulators):,} of {count(n_listed, 'listed regulator')} are in the data."
-        )
+        n_found = problem.regulators.isin(given.genes).sum()
+        lines.append(f"{n_found:,} of {count(n_listed, 'listed regulator')} are in the data.")
     if n_prior is not None:
-        lines.append(
-            f"{problem.candidates.n_prior_edges:,} of {count(n_prior, 'prior edge')} can be used."
-        )
+        n_usable = len(problem.candidates.prior.target)
+        lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
     return DataCheck(lines, problem.notes, kind, excluded, samples, wild)
 
 
 def _design(given: TimeCourses) -> list[str]:
     """Describe series x times x replicates; series that are laid out alike share a line."""
+    n_samples, n_steady, given = len(given.rows), given.n_steady, given.in_time
     replicates = np.bincount(given.point)
     layouts: dict[str, list] = {}
     for name, points in zip(given.series_names, given.slices, strict=True):
@@ -91,8 +90,10 @@ def _design(given: TimeCourses) -> list[str]:
         lines[MAX_DESIGN_LINES:] = [
             f"  and {count(len(lines) - MAX_DESIGN_LINES, 'further layout')}"
         ]
-    text = f"{count(len(given.genes), 'gene')}, {count(len(given.rows), 'sample')}"
+    text = f"{count(len(given.genes), 'gene')}, {count(n_samples, 'sample')}"
     text += f" in {count(len(given.slices), 'series')}"
+    if n_steady:
+        text += f" and {count(n_steady, 'steady state')}"
     if len(given.input_coding.names):
         text += f"; inputs: {listing(given.input_coding.names)}"
     if given.batch is not None:

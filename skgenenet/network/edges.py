@@ -5,13 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from scipy import sparse
 from sklearn.utils import check_scalar
 
 from skgenenet.arrays import Floats, Ints
 
 
 class EdgeEstimates(NamedTuple):
-    """What a method finds, each of shape (n_regulators, n_genes)."""
+    """What a method finds, each of shape (n_regulators, n_targets)."""
 
     probability: Floats
     slope: Floats
@@ -22,6 +23,7 @@ def edge_table(
     estimates: EdgeEstimates,
     regulators: pd.Index,
     genes: pd.Index,
+    in_prior: sparse.csr_array,
     min_probability: float,
     max_fdr: float | None,
     top: int | None,
@@ -35,7 +37,8 @@ def edge_table(
         if 0 < top < len(probability):
             min_probability = max(min_probability, np.partition(probability, -top)[-top])
     passes = estimates.probability >= min_probability
-    passes[np.arange(len(regulators)), genes.get_indexer(regulators)] = False
+    own = genes.get_indexer(regulators)
+    passes[own >= 0, own[own >= 0]] = False
     chosen = np.flatnonzero(passes)
     chosen = chosen[_descending(probability[chosen])][:top]
     if max_fdr is not None:
@@ -51,6 +54,7 @@ def edge_table(
             "sign": np.where(slope < 0, np.int8(-1), np.int8(1)),
             "slope": slope,
             "nonlinearity": estimates.nonlinearity.ravel()[chosen],
+            "prior": in_prior.toarray().ravel()[chosen],
         },
         copy=False,
     )

@@ -13,8 +13,9 @@ from sklearn.utils import Tags, check_scalar
 
 from skgenenet.arrays import Seed
 from skgenenet.network.check import DataCheck, describe
-from skgenenet.network.evidence.calibration import calibrate
+from skgenenet.network.evidence.calibration import Calibrated, calibrate
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.network.labelling import label_edges
 from skgenenet.network.methods import Inference, infer_map, infer_posterior, refine_offsets
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.problem import Problem, prepare
@@ -35,12 +36,16 @@ class ARDNetworkInferrer(FittedNetwork):
         of one GP per gene, as Wernisch did; it suits a handful of evenly sampled genes.
     regulators : list of gene names, optional
         The genes that can regulate. By default all can.
+    targets : list of gene names, optional
+        The genes whose regulators are sought. By default all. The others still help to find the
+        shared factors and the regulators' activities.
     inputs : list of column names, optional
         Columns that are external inputs, such as light, a drug or a genotype: numbers in any units,
         or categories. A value holds until the next time point.
     prior : DataFrame, optional
-        Columns `regulator`, `target` and `probability`: 1 for a known edge (the default), 0 for an
-        excluded one, or a belief in between.
+        Columns `regulator` and `target`: curated edges, ChIP peaks or motifs, whose reliability is
+        learnt. An optional `probability` states it instead: 1 for a known edge, 0 for an excluded
+        one, or a belief in between. An optional `sign` is +1, -1, or 0 if unknown.
     scale : {"auto", "linear", "log", "counts", "ct"}, default="auto"
         What the values are. "auto" recognises all but qPCR cycle thresholds, which it reads as
         logarithms.
@@ -58,8 +63,8 @@ class ARDNetworkInferrer(FittedNetwork):
 
     Attributes
     ----------
-    genes_, regulators_, inputs_ : pandas.Index
-    probabilities_, slopes_ : DataFrame of shape (n_regulators, n_genes)
+    genes_, regulators_, targets_, inputs_ : pandas.Index
+    probabilities_, slopes_ : DataFrame of shape (n_regulators, n_targets)
         As in `edges`.
     decay_rates_ : Series
         How fast each gene returns to the level set by its regulators, per unit of time. It
@@ -67,6 +72,8 @@ class ARDNetworkInferrer(FittedNetwork):
     convergence_ : Series
         For each gene, the largest difference in an edge's probability between independent chains.
         0 is best; NaN for "map". If many pass 0.5, raise `n_sweeps`.
+    dynamics_weight_ : float
+        From 0 to 1: how far the edges rest on the time courses, rather than on co-expression.
     scale_ : str
         The scale that was given or recognised.
     time_step_ : float
@@ -102,6 +109,7 @@ class ARDNetworkInferrer(FittedNetwork):
         method: str = "posterior",
         *,
         regulators: Any = None,
+        targets: Any = None,
         inputs: Any = None,
         prior: pd.DataFrame | None = None,
         scale: str = "auto",
@@ -113,6 +121,7 @@ class ARDNetworkInferrer(FittedNetwork):
     ) -> None:
         self.method = method
         self.regulators = regulators
+        self.targets = targets
         self.inputs = inputs
         self.prior = prior
         self.scale = scale
@@ -137,6 +146,7 @@ class ARDNetworkInferrer(FittedNetwork):
         X : DataFrame or array-like of shape (n_rows, n_columns)
             A row per sample and a column per gene or input, indexed by (series, time) or with
             columns of those names. Rows with the same series and time are replicates. NaN is a gap.
+            A row with no time is a steady state.
             A column or index level `batch` marks samples that were processed together.
         y : ignored
         series, time : array-like of shape (n_rows,), optional
@@ -151,11 +161,9 @@ class ARDNetworkInferrer(FittedNetwork):
         if self.method == "posterior":
             problem = refine_offsets(problem, self._settings, Workers(self.n_jobs), rng)
         inference = self._infer(problem, rng)
-        notes = calibrate(
-            inference.estimates, problem.candidates, inference.coincidence, self._settings
-        )
-        self._label(problem, inference, int(rng.integers(2**63)))
-        notes = problem.notes + inference.notes + notes
+        calibrated = calibrate(problem, inference.estimates, inference.controls, self._settings)
+        self._label(problem, inference, calibrated, int(rng.integers(2**63)))
+        notes = problem.notes + inference.notes + calibrated.notes
         for note in notes:
             warnings.warn(note, stacklevel=2)
         # Reading the data has already warned of assumed times.
@@ -202,35 +210,57 @@ class ARDNetworkInferrer(FittedNetwork):
     ) -> tuple[TimeCourses, Problem]:
         self._check_arguments()
         given = read_courses(
-            self, X, series=series, time=time, inputs=self.inputs, reset=True, split_cycles=True
+            self,
+            X,
+            series=series,
+            time=time,
+            inputs=self.inputs,
+            reset=True,
+            split_cycles=True,
+            steady_states=True,
         )
         return given, prepare(
-            given, self.method, self.scale, self.regulators, self.prior, self._settings
+            given,
+            self.method,
+            self.scale,
+            self.regulators,
+            self.targets,
+            self.prior,
+            self._settings,
         )
 
     def _infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
-        data, workers = (problem.courses, problem.candidates), Workers(self.n_jobs, self.progress)
+        workers = Workers(self.n_jobs, self.progress)
         if self.method == "map":
-            return infer_map(*data, self.kernel, workers, rng)
-        return infer_posterior(*data, self._settings, self.n_sweeps, workers, rng)
+            return infer_map(problem, self.kernel, workers, rng)
+        return infer_posterior(problem, self._settings, self.n_sweeps, workers, rng)
 
-    def _label(self, problem: Problem, inference: Inference, seed: int) -> None:
+    def _label(
+        self, problem: Problem, inference: Inference, calibrated: Calibrated, seed: int
+    ) -> None:
         """Set the fitted attributes, by gene and in the user's units."""
-        preparation, courses, genes = problem.preparation, problem.courses, problem.genes
+        preparation, courses, targets = (
+            problem.preparation,
+            problem.courses,
+            problem.candidates.targets,
+        )
 
         def by_gene(values: Any, name: str) -> pd.Series:
-            return pd.Series(values, courses.genes, name=name).reindex(genes)
+            return pd.Series(values, courses.genes[targets], name=name).reindex(problem.genes)
 
-        self.genes_, self.regulators_, self.inputs_ = (
-            genes,
-            problem.regulators,
-            courses.input_coding.names,
+        self.genes_, self.inputs_ = problem.genes, courses.input_coding.names
+        self.regulators_, self.targets_ = problem.regulators, problem.targets
+        self.decay_rates_ = by_gene(
+            inference.dynamics.decay[targets] / preparation.step, "decay_rate"
         )
-        self.decay_rates_ = by_gene(inference.dynamics.decay / preparation.step, "decay_rate")
         self.convergence_ = by_gene(inference.disagreement, "convergence")
+        self.dynamics_weight_ = inference.controls.trust
         self.scale_, self.time_step_ = preparation.kind, preparation.step
         self.excluded_, self.samples_, self.wild_values_ = problem.quality[1:]
-        positions = genes.get_indexer(problem.regulators)
-        self._estimates = preparation.edges_back(inference.estimates, positions)
-        self._preparation, self._dynamics = preparation, inference.dynamics
+        self._estimates, self._in_prior, self._active = label_edges(problem, calibrated.estimates)
+        self._preparation, self._dynamics, self._direct = (
+            preparation,
+            inference.dynamics,
+            calibrated.direct,
+        )
         self._training, self._seed = courses, seed

@@ -8,15 +8,18 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from scipy import stats
+from scipy import sparse, stats
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import Forecast, forecast_each_series
+from skgenenet.messages import listing
 from skgenenet.network.edges import EdgeEstimates, edge_table
+from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
+from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics, forecast_moments
 from skgenenet.network.predict.knockout import (
     Knockout,
@@ -37,17 +40,22 @@ class FittedNetwork(BaseEstimator):
 
     genes_: pd.Index
     regulators_: pd.Index
+    targets_: pd.Index
     inputs_: pd.Index
     decay_rates_: pd.Series
     convergence_: pd.Series
     scale_: str
     time_step_: float
+    dynamics_weight_: float
     excluded_: dict[Hashable, str]
     samples_: pd.DataFrame
     wild_values_: pd.DataFrame
     notes_: list[str]
 
     _estimates: EdgeEstimates  # In the user's units.
+    _in_prior: sparse.csr_array
+    _direct: DirectEffects
+    _active: pd.Index  # The regulators of `_direct`.
     _preparation: Preparation
     _dynamics: NetworkDynamics
     _training: TimeCourses  # In the model's units.
@@ -64,7 +72,13 @@ class FittedNetwork(BaseEstimator):
         return self._by_edge("slope")
 
     def edges(
-        self, min_probability: float = 0.0, *, max_fdr: float | None = None, top: int | None = None
+        self,
+        min_probability: float = 0.0,
+        *,
+        max_fdr: float | None = None,
+        top: int | None = None,
+        regulator: Any = None,
+        target: Any = None,
     ) -> pd.DataFrame:
         """List pairs of different genes, most probable first.
 
@@ -76,6 +90,8 @@ class FittedNetwork(BaseEstimator):
             Keep the longest list in which at most this share is expected to be false.
         top : int, optional
             Keep at most so many.
+        regulator, target : gene name or list of gene names, optional
+            List only their edges. The cuts then apply to those.
 
         Returns
         -------
@@ -83,12 +99,64 @@ class FittedNetwork(BaseEstimator):
             `regulator`, `target`, `probability`, and, supposing that the edge exists: `sign` (+1
             or -1); `slope`, the mean change in the level that the target tends to (for "map", in
             its next level) per unit of the regulator; and `nonlinearity`, the share of the effect
-            that a straight line misses.
+            that a straight line misses. `prior` says whether the prior lists the edge.
         """
         check_is_fitted(self)
-        return edge_table(
-            self._estimates, self.regulators_, self.genes_, min_probability, max_fdr, top
+        rows, columns = (
+            _chosen(self.regulators_, regulator, "regulators"),
+            _chosen(self.targets_, target, "targets"),
         )
+        estimates = EdgeEstimates._make(table[rows][:, columns] for table in self._estimates)
+        labels = self.regulators_[rows], self.targets_[columns], self._in_prior[rows][:, columns]
+        return edge_table(estimates, *labels, min_probability, max_fdr, top)
+
+    def evaluate(self, reference: pd.DataFrame) -> pd.Series:
+        """Score the network against edges that you trust.
+
+        Only pairs of the regulators and targets that the reference mentions count, since it says
+        nothing of others. Edges of the prior do not count, since they are no findings.
+
+        Parameters
+        ----------
+        reference : DataFrame
+            Columns `regulator`, `target` and, optionally, `sign`.
+
+        Returns
+        -------
+        Series
+            `aupr` (the average precision) beside `chance`. For the 100 likeliest pairs, or as many
+            as the reference has edges: `precision`, the `expected_precision` by their
+            probabilities, and the share of `right_signs`. Then `precision_above_half` and
+            `edges_above_half`, and the numbers of `reference_edges` and `pairs` that count.
+        """
+        probability = self.probabilities_
+        return evaluate_edges(
+            probability, self._estimates.slope, self._in_prior.toarray(), reference
+        )
+
+    def activities(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Any:
+        """Estimate each regulator's activity in each sample.
+
+        A regulator with targets in the prior is read from those and from its own level; any other
+        from its own level alone.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        DataFrame or ndarray of shape (n_rows, n_regulators)
+            In the training data each has mean 0 and variance 1. NaN for a regulator that is not
+            modelled and has no targets in the prior.
+        """
+        given = self._read(X, series, time)
+        values = self._direct.activities(self._preparation.forward(given).filled_rows)
+        table = pd.DataFrame(values, given.index, self._active).reindex(columns=self.regulators_)
+        return table.to_numpy() if given.index is None else table
 
     def input_effects(self) -> pd.DataFrame:
         """List the direct effect of each input on each gene, the clearest first.
@@ -199,6 +267,9 @@ class FittedNetwork(BaseEstimator):
             `.mean` and `.std`, labelled by time and gene.
         """
         given, preparation = self._read(X, series, time), self._preparation
+        if given.n_steady == len(given.rows):
+            raise ValueError("A forecast needs a time series; these are all steady states.")
+        given = given.in_time
         courses = preparation.forward(given)
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
@@ -214,7 +285,8 @@ class FittedNetwork(BaseEstimator):
         Parameters
         ----------
         genes : gene name or list of gene names
-            The genes to hold.
+            The genes to hold. A regulator that is known only by its targets in the prior is
+            silenced, whatever the `level`.
         level : float, list or dict, optional
             Where to hold them, in the data's units. By default 0, which silences them; on a log
             scale it must be given. A Ct is by default that of a tenth of the gene's lowest level.
@@ -228,13 +300,14 @@ class FittedNetwork(BaseEstimator):
             also warn.
         """
         check_is_fitted(self)
-        held = held_levels(
-            self.genes_, self._positions(as_labels(genes)), level, self._preparation, self._training
-        )
+        names, active = pd.Index(as_labels(genes), dtype=object), self._active
+        unmeasured = active[self._direct.activities.genes < 0]
+        at = self._positions(list(names[~names.isin(unmeasured)]))
+        held = held_levels(self.genes_, at, level, self._preparation, self._training)
+        silenced = np.flatnonzero(active.isin(names) & (active.isin(unmeasured) | (level is None)))
         drives = constant_inputs(self._preparation, self._training, inputs)
-        result, notes = predict_knockout(
-            self._dynamics, self._preparation, self._training, held, drives, self._seed
-        )
+        model = self._dynamics, self._direct, self._preparation, self._training
+        result, notes = predict_knockout(*model, held, silenced, drives, self._seed)
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return result
@@ -282,11 +355,12 @@ class FittedNetwork(BaseEstimator):
             raise ValueError(f"A dependency shows one or two regulators; got {len(shown)}.")
         for gene in self.genes_[[*shown, own]].intersection(list(self.excluded_)):
             raise ValueError(f"{gene!r} is not modelled: {self.excluded_[gene]}.")
-        likely = self.regulators_[self._estimates.probability[:, own] > 0.5]
+        likely = self.edges(0.5, target=target)["regulator"] if target in self.targets_ else []
         courses = self._training
         (own,), shown, others = map(
             courses.genes.get_indexer, (self.genes_[[own]], self.genes_[shown], likely)
         )
+        others = others[others >= 0]
         scale, same_sample = self._preparation.scale, self._dynamics.same_sample
         return fit_dependency(courses, scale, own, shown, others, same_sample, n_points)
 
@@ -295,7 +369,9 @@ class FittedNetwork(BaseEstimator):
 
     def _read(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> TimeCourses:
         check_is_fitted(self)
-        return read_courses(self, X, series=series, time=time, inputs=self.inputs_, reset=False)
+        return read_courses(
+            self, X, series=series, time=time, inputs=self.inputs_, reset=False, steady_states=True
+        )
 
     def _one_step(self, courses: TimeCourses, include_noise: bool) -> tuple[Floats, Floats]:
         """Return each row's mean and variance in the model's units."""
@@ -309,10 +385,18 @@ class FittedNetwork(BaseEstimator):
     def _by_edge(self, name: str) -> pd.DataFrame:
         check_is_fitted(self)
         return pd.DataFrame(
-            getattr(self._estimates, name), self.regulators_, self.genes_, copy=True
+            getattr(self._estimates, name), self.regulators_, self.targets_, copy=True
         )
 
     def _positions(self, genes: list[Hashable]) -> Ints:
         if absent := [gene for gene in genes if gene not in self.genes_]:
             raise ValueError(f"These genes are not in the data: {absent}.")
         return np.array([self.genes_.get_loc(gene) for gene in genes], dtype=int)
+
+
+def _chosen(names: pd.Index, wanted: Any, what: str) -> slice | Ints:
+    if wanted is None:
+        return slice(None)
+    if absent := [name for name in as_labels(wanted) if name not in names]:
+        raise ValueError(f"These are not among the network's {what}: {listing(absent)}.")
+    return np.flatnonzero(names.isin(as_labels(wanted)))

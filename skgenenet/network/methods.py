@@ -8,12 +8,18 @@ from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats
 from skgenenet.messages import count
-from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Design, Loads
 from skgenenet.network.data.input_scale import acts_before_start
 from skgenenet.network.data.treatment import find_hidden_treatment
 from skgenenet.network.edges import EdgeEstimates
-from skgenenet.network.evidence.negative_controls import coincidence_share
+from skgenenet.network.evidence.calibration import Controls
+from skgenenet.network.evidence.negative_controls import (
+    control_share,
+    has_controls,
+    reciprocal_share,
+    sampler_trust,
+)
+from skgenenet.network.evidence.shuffled_controls import coincidence_share
 from skgenenet.network.mcmc.offsets_step import offset_corrections
 from skgenenet.network.mcmc.sampler import sample
 from skgenenet.network.mcmc.schedule import Effort
@@ -23,6 +29,7 @@ from skgenenet.network.model.priors import new_effect_variances
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.per_gene_gp.network import fit_gene_gps
 from skgenenet.network.predict.averaged import AveragedDynamics
+from skgenenet.network.predict.draws import for_all_genes, with_known_signs
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.problem import Problem
 from skgenenet.network.workers import Workers
@@ -43,17 +50,16 @@ class Inference(NamedTuple):
     ----------
     estimates : EdgeEstimates
     dynamics : NetworkDynamics
-    disagreement : ndarray of shape (n_genes,)
+    disagreement : ndarray of shape (n_targets,)
         Between independent chains; NaN if there are none.
-    coincidence : float
-        The share of confident edges that negative controls show to be chance.
+    controls : Controls
     notes : list of str
     """
 
     estimates: EdgeEstimates
     dynamics: NetworkDynamics
     disagreement: Floats
-    coincidence: float
+    controls: Controls
     notes: list[str]
 
 
@@ -68,7 +74,9 @@ def refine_offsets(
     for _ in range(settings.n_offset_fits):
         design, genes = _arrange(courses, settings)[0], np.arange(len(courses.genes))
         regulators = design.levels.T[candidates.regulators]
-        found = sample(design, regulators, genes, candidates, settings, PILOT, workers, rng)
+        found = sample(
+            design, regulators, replace(candidates, targets=genes), settings, PILOT, workers, rng
+        )
         n_draws = len(found.draws.noise) // len(genes)
         some = (np.arange(0, n_draws, 4)[:, None] * len(genes) + genes).ravel()
         corrections = offset_corrections(
@@ -89,7 +97,7 @@ def _suited_to(courses: TimeCourses, settings: Settings) -> Settings:
     """Rows that show no order may still correlate, which must not pass for an edge."""
     if courses.is_ordered:
         return settings
-    return replace(settings, protein_delays=False, same_sample=False)
+    return replace(settings, protein_delays=False, same_sample=False, negative_controls=False)
 
 
 def _arrange(courses: TimeCourses, settings: Settings) -> tuple[Design, Loads, SharedFactors]:
@@ -102,26 +110,70 @@ def _arrange(courses: TimeCourses, settings: Settings) -> tuple[Design, Loads, S
 
 
 def infer_posterior(
-    courses: TimeCourses,
-    candidates: Candidates,
+    problem: Problem,
     settings: Settings,
     n_sweeps: int | None,
     workers: Workers,
     rng: np.random.Generator,
 ) -> Inference:
     """Average over each gene's possible regulators."""
-    settings, genes = _suited_to(courses, settings), np.arange(len(courses.genes))
+    courses, candidates = problem.courses, problem.candidates
+    settings, targets = _suited_to(courses, settings), candidates.targets
     design, loads, factors = _arrange(courses, settings)
+    trust, same_sample = 1.0, None
+    if settings.negative_controls and has_controls(candidates):
+        share, same_sample = control_share(design, candidates, settings, workers, rng)
+        trust = sampler_trust(share)
+    if not trust:
+        # The dynamics then serve only to predict each gene from its own past and the factors.
+        candidates, settings, same_sample = (
+            candidates.without_edges(),
+            replace(settings, n_free_slots=1, all_factors=True),
+            False,
+        )
+        design, loads, factors = _arrange(courses, settings)
+    effort = Effort.suited_to(len(targets), len(courses.time), n_sweeps, trust)
     regulators = design.levels.T[candidates.regulators]
-    effort = Effort.suited_to(len(genes), len(courses.time), n_sweeps)
     estimates, disagreement, draws, library, same_sample = sample(
-        design, regulators, genes, candidates, settings, effort, workers, rng
+        design,
+        regulators,
+        candidates,
+        settings,
+        effort,
+        workers,
+        rng,
+        same_sample,
     )
-    coincidence = coincidence_share(design, candidates, same_sample, settings, rng)
+    if not trust:
+        estimates = EdgeEstimates(
+            *np.zeros((3, len(problem.candidates.regulators), len(targets)), np.float32)
+        )
+    elif settings.negative_controls and not has_controls(candidates):
+        trust = sampler_trust(
+            reciprocal_share(estimates.probability, candidates.regulators, targets)
+        )
+    coincidence = (
+        coincidence_share(design, candidates, same_sample, settings, rng) if trust > 0.5 else 0.0
+    )
+    draws = with_known_signs(draws, library, candidates)
+    draws = for_all_genes(draws, targets, len(courses.genes), settings)
     variances = new_effect_variances(settings, draws.effect_classes)
     dynamics = AveragedDynamics(
-        draws, variances, len(genes), library, candidates.regulators, loads, factors, same_sample
+        draws,
+        variances,
+        len(courses.genes),
+        library,
+        candidates.regulators,
+        loads,
+        factors,
+        same_sample,
     )
+    # Caveats about the dynamics matter only where the edges rest on them.
+    notes = _notes(loads, same_sample, disagreement) if trust > 0.5 else []
+    return Inference(estimates, dynamics, disagreement, Controls(trust, coincidence), notes)
+
+
+def _notes(loads: Loads, same_sample: bool, disagreement: Floats) -> list[str]:
     notes = []
     if loads.hidden is not None:
         acting = np.flatnonzero(loads.hidden.strength > 0.5) + 1
@@ -135,23 +187,24 @@ def infer_posterior(
             "The genes move together faster than they were sampled, so the edges rest on levels in "
             "the same sample. Their directions are less sure than their probabilities say."
         )
-    if (n_unconverged := (disagreement > DISAGREEMENT).sum()) > UNCONVERGED_SHARE * len(genes):
+    if (n_unconverged := (disagreement > DISAGREEMENT).sum()) > UNCONVERGED_SHARE * len(
+        disagreement
+    ):
         notes.append(
             f"For {count(n_unconverged, 'gene')}, independent chains differ by more than "
             f"{DISAGREEMENT} in an edge's probability; more sweeps narrow that."
         )
-    return Inference(estimates, dynamics, disagreement, coincidence, notes)
+    return notes
 
 
 def infer_map(
-    courses: TimeCourses,
-    candidates: Candidates,
-    kernel: Kernel | None,
-    workers: Workers,
-    rng: np.random.Generator,
+    problem: Problem, kernel: Kernel | None, workers: Workers, rng: np.random.Generator
 ) -> Inference:
     """Optimise the relevances of one GP per gene."""
+    courses, candidates = problem.courses, problem.candidates
     estimates, dynamics = fit_gene_gps(courses, candidates, kernel, workers, rng)
     uneven = np.abs(courses.gaps[~courses.first] - 1).max() > UNEVEN_STEPS
     notes = ['The time steps differ, but method="map" treats them all as equal.'] if uneven else []
-    return Inference(estimates, dynamics, np.full(len(courses.genes), np.nan), 0.0, notes)
+    return Inference(
+        estimates, dynamics, np.full(len(candidates.targets), np.nan), Controls(), notes
+    )

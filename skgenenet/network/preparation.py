@@ -7,12 +7,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.arrays import Bools, Floats
 from skgenenet.network.data.input_scale import InputScale
 from skgenenet.network.data.quality import empty_samples, unusable_genes
 from skgenenet.network.data.recognition import ScaleGuess, guess_scale
 from skgenenet.network.data.scale import AMOUNTS, SCALES, Scale
-from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.model.batches import BatchOffsets
 from skgenenet.network.model.observation import weigh
 from skgenenet.network.model.offsets import MIN_GENES_FOR_WHOLE, SampleOffsets, remove_offsets
@@ -102,18 +101,6 @@ class Preparation:
         means[..., self.modelled], stds[..., self.modelled] = self.scale.backward(mean, variance)
         return means, stds
 
-    def edges_back(self, estimates: EdgeEstimates, regulators: Ints) -> EdgeEstimates:
-        """Return estimates in the user's units, for the genes at `regulators` and all targets."""
-        rows, per_unit = self.modelled[regulators], self.scale.typical_derivative
-        of_regulator = per_unit[np.cumsum(self.modelled)[regulators[rows]] - 1, None]
-        estimates = estimates._replace(slope=estimates.slope * of_regulator / per_unit)
-        if self.modelled.all():
-            return estimates
-        whole = [np.zeros((len(regulators), len(self.modelled)), x.dtype) for x in estimates]
-        for table, part in zip(whole, estimates, strict=True):
-            table[np.ix_(rows, self.modelled)] = part
-        return EdgeEstimates(*whole)
-
     def _in_model_units(self, courses: TimeCourses) -> TimeCourses:
         return replace(
             courses,
@@ -167,7 +154,7 @@ def prepare_measurements(
         offsets=sample_offsets,
         batches=batches,
         scale=gene_scale,
-        inputs=InputScale.of(standard),
+        inputs=InputScale.of(standard.in_time),
         step=step,
     )
     reasons = np.select(

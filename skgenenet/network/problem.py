@@ -5,9 +5,16 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.messages import count, listing
-from skgenenet.network.data.candidates import Candidates, choose_regulators, find_candidates
+from skgenenet.arrays import Floats
+from skgenenet.messages import count, listing, sample_name
+from skgenenet.network.data.candidates import (
+    Candidates,
+    choose_regulators,
+    choose_targets,
+    find_candidates,
+)
 from skgenenet.network.data.limits import check_size
+from skgenenet.network.data.prior import check_prior
 from skgenenet.network.data.repeats import find_repeats
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.preparation import DataQuality, Preparation, prepare_measurements
@@ -21,11 +28,13 @@ class Problem(NamedTuple):
 
     Attributes
     ----------
-    genes, regulators : pandas.Index
+    genes, regulators, targets : pandas.Index
         All of them, modelled or not.
     preparation : Preparation
     courses : TimeCourses
-        Of the modelled genes, in the model's units.
+        The time series of the modelled genes, in the model's units.
+    samples : ndarray of shape (n_samples, n_modelled)
+        The same for every usable sample, steady states included, with gaps filled.
     quality : DataQuality
     candidates : Candidates
     notes : list of str
@@ -34,8 +43,10 @@ class Problem(NamedTuple):
 
     genes: pd.Index
     regulators: pd.Index
+    targets: pd.Index
     preparation: Preparation
     courses: TimeCourses
+    samples: Floats
     quality: DataQuality
     candidates: Candidates
     notes: list[str]
@@ -45,15 +56,20 @@ def prepare(
     given: TimeCourses,
     method: str,
     scale: str,
-    listed: Any,
+    listed_regulators: Any,
+    listed_targets: Any,
     prior: pd.DataFrame | None,
     settings: Settings,
 ) -> Problem:
-    """Check the data, the `listed` regulators and the prior; bring them to the model's units."""
+    """Check the data, the lists of genes and the prior; bring them to the model's units."""
     given.require_dynamics()
-    regulators, notes = choose_regulators(given.genes, listed)
+    table = check_prior(prior)
+    regulators, notes = choose_regulators(given.genes, listed_regulators, table)
+    targets, target_notes = choose_targets(given.genes, listed_targets)
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
     preparation, courses, quality = prepare_measurements(given, scale, root=method == "posterior")
+    samples = courses.filled_rows[~np.isnan(courses.rows).all(axis=1)].astype(np.float32)
+    courses = courses.in_time
     into = find_repeats(courses) if settings.merge_repeats else np.zeros(0, int)
     if (repeats := np.flatnonzero(np.bincount(into) > 1)).size:
         groups = (" = ".join(map(str, courses.series_names[into == k])) for k in repeats)
@@ -61,8 +77,8 @@ def prepare(
             f"These series differ only by noise, so they count as replicates: {listing(groups)}."
         )
         courses = courses.merged(into)
-    candidates, prior_notes = find_candidates(courses, regulators, prior)
-    notes += _quality_notes(quality, preparation) + prior_notes
+    candidates, prior_notes = find_candidates(courses, regulators, targets, table)
+    notes += target_notes + _quality_notes(quality, preparation) + prior_notes
     if not given.is_ordered:
         notes.append(
             "The rows show no order in time, so only effects from one row on the next count. If "
@@ -74,7 +90,9 @@ def prepare(
             "little: genes with similar profiles cannot be told apart. Further series, under other "
             "conditions, help most."
         )
-    return Problem(given.genes, regulators, preparation, courses, quality, candidates, notes)
+    return Problem(
+        given.genes, regulators, targets, preparation, courses, samples, quality, candidates, notes
+    )
 
 
 def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
@@ -84,12 +102,10 @@ def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
         f"No edges for {listing(x.index)}: {reason}." for reason, x in reasons.groupby(reasons)
     ]
     for reason, rows in samples[samples["set_aside"] != ""].groupby("set_aside"):
-        names = (f"series {x.series} at time {x.time:g} (row {x.Index})" for x in rows.itertuples())
+        names = (f"{sample_name(x.series, x.time)} (row {x.Index})" for x in rows.itertuples())
         notes.append(f"{count(len(rows), 'sample')} set aside ({reason}): {listing(names, 30)}.")
     if len(quality.wild):
-        names = (
-            f"{x.gene} in series {x.series} at time {x.time:g}" for x in quality.wild.itertuples()
-        )
+        names = (f"{x.gene} in {sample_name(x.series, x.time)}" for x in quality.wild.itertuples())
         notes.append(f"{count(len(quality.wild), 'wild value')} set aside: {listing(names)}.")
     if preparation.offsets is not None:
         factors = samples["size_factor"][samples["set_aside"] == ""]

@@ -154,7 +154,9 @@ def _one_series(
     network: FittedNetwork, X: pd.DataFrame, series: Hashable
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """Return one series' rows, indexed by (series, time), and its genes' levels by time."""
-    courses = read_courses(network, X, inputs=list(network.inputs_), reset=False)
+    courses = read_courses(
+        network, X, inputs=list(network.inputs_), reset=False, steady_states=True
+    )
     names = courses.series_names
     if series is not None and series not in names:
         raise ValueError(f"There is no series {series!r}; the first are {list(names[:5])}.")

@@ -15,7 +15,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from skgenenet.messages import effect_words
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.dependency import plot_dependency
 from skgenenet.plotting.layout import MAX_RING
@@ -24,6 +23,7 @@ from skgenenet.plotting.probabilities import plot_probabilities
 from skgenenet.plotting.profiles import busiest_genes, plot_profiles
 from skgenenet.plotting.samples import plot_samples
 from skgenenet.plotting.style import as_text
+from skgenenet.signs import effect_words
 
 N_ROWS, N_CURVES, N_PROFILES = 50, 3, 6
 # A network with few accepted edges is filled up with leads that are at least this probable.
@@ -140,6 +140,8 @@ def _heat_map(network: FittedNetwork) -> str:
 
 
 def _dependencies(network: FittedNetwork, X: pd.DataFrame, edges: pd.DataFrame) -> str:
+    modelled = network.genes_.difference(list(network.excluded_))
+    edges = edges[edges["regulator"].isin(modelled) & edges["target"].isin(modelled)]
     seen = X[list({*edges["regulator"], *edges["target"]})].notna().groupby(X.index.names).any()
     seen_next = seen.groupby(level="series").shift(-1, fill_value=False)
 
@@ -177,7 +179,7 @@ def _dependencies(network: FittedNetwork, X: pd.DataFrame, edges: pd.DataFrame) 
 def _profiles(
     network: FittedNetwork, X: pd.DataFrame, n_steps: int, inputs: dict[str, Any] | None
 ) -> str:
-    genes = busiest_genes(network, N_PROFILES)
+    genes, X = busiest_genes(network, N_PROFILES), X[X.index.get_level_values("time").notna()]
     series = X.index.get_level_values("series").value_counts(sort=False).idxmax()
     shape = -(-len(genes) // 3), min(3, len(genes))
     panels = _panels((9.6, 0.7 + 2 * shape[0]), (0.7, 0.25, 0.5, 0.6), shape, len(genes))

@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from skgenenet.latent.ppca import ProbabilisticPCA
 from skgenenet.network.fitted import FittedNetwork
-from skgenenet.plotting.style import VERMILLION, as_text, get_axes
+from skgenenet.plotting.style import GREY, VERMILLION, as_text, get_axes
 
 MAX_GENES, MAX_LEGEND = 2000, 12
 MARKERS = "os^Dv"
@@ -56,13 +56,14 @@ def plot_samples(
     # A failed sample may lie so far out that it would squeeze all others into a dot.
     low, high = scores[sound].min(axis=0), scores[sound].max(axis=0)
     scores = scores.clip(low - (high - low) / 4, high + (high - low) / 4)
-    lines, groups = {}, samples[sound].sort_values("time").groupby("series")
+    lines, groups = {}, samples[sound].dropna(subset="time").groupby("series")
     for k, (name, rows) in enumerate(groups):
         colour = colormaps["viridis"](0.9 * k / max(len(groups) - 1, 1))
         style: Any = {"color": colour, "marker": MARKERS[k % len(MARKERS)], "markersize": 4}
         path = pd.DataFrame(scores[rows.index]).groupby(rows["time"].to_numpy()).mean()
         ax.plot(path[0], path[1], color=colour, linewidth=0.8, alpha=0.6)
         (lines[name],) = ax.plot(*scores[rows.index].T, linestyle="", label=as_text(name), **style)
+    ax.plot(*scores[sound & samples["time"].isna()].T, ".", color=GREY)  # Steady states.
     (crosses,) = ax.plot(*scores[~sound].T, "x", color=VERMILLION, markersize=9, label="set aside")
     shares = model.explained_variance_ratio_
     ax.set(xlabel=f"factor 1 ({shares[0]:.0%})", ylabel=f"factor 2 ({shares[1]:.0%})")

@@ -67,9 +67,12 @@ def test_prior_tables(save, text):
     assert_frame_equal(read_prior(save(text), genes=["GI"]), PRIOR)
 
 
-def test_edges_without_a_probability_are_known(save):
-    prior = read_prior(save("regulator,target,sign\nA,B,-1\nB,A,1\n"))
-    assert prior["probability"].tolist() == [1, 1]
+def test_signs_are_read_and_no_probability_is_made_up(save):
+    prior = read_prior(save("regulator,target,sign\nA,B,-1\nB,A,+\nA,C,Represses\nC,A,\n"))
+    assert list(prior) == ["regulator", "target", "sign"]
+    assert prior["sign"].tolist() == [-1, 1, -1, 0]
+    with pytest.raises(FileFormatError, match="line 2, column 'sign': 'maybe' is not a sign"):
+        read_prior(save("regulator,target,sign\nA,B,maybe\n"))
 
 
 def test_a_written_table_is_read_back(tmp_path):

@@ -7,6 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
+from scipy import sparse
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
@@ -201,7 +202,15 @@ def test_cuts_of_the_edge_table():
     estimates, genes = EdgeEstimates(probability, -probability, 0 * probability), pd.Index([*"abc"])
 
     def pairs(min_probability=0.0, max_fdr=None, top=None):
-        table = edge_table(estimates, genes[:2], genes, min_probability, max_fdr, top)
+        table = edge_table(
+            estimates,
+            genes[:2],
+            genes,
+            sparse.csr_array((2, 3), dtype=bool),
+            min_probability,
+            max_fdr,
+            top,
+        )
         return list(table.regulator + table.target)
 
     assert pairs() == pairs(top=9) == ["ba", "ab", "bc", "ac"]

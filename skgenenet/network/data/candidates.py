@@ -1,6 +1,7 @@
 """Which edges are possible, and what is believed of them beforehand."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,43 +9,48 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.messages import listing
+from skgenenet.network.data.prior import Prior
 from skgenenet.series import TimeCourses
 from skgenenet.tables import as_labels
 
 MAX_KNOWN_PARENTS = 50
 WIDE, GENOME_WIDE, MIN_SHARE = 1000, 3000, 0.02
-PRIOR_COLUMNS = ["regulator", "target", "probability"]
+# A regulator whose own level says nothing needs so many prior targets, to show its activity.
+MIN_REGULON = 3
 
 
 @dataclass(frozen=True)
 class Candidates:
-    """The possible regulators, and the prior probabilities that the user gave.
+    """The possible regulators and targets, and the user's prior.
 
     Attributes
     ----------
-    regulators : ndarray of shape (n_regulators,)
-        Their positions among the modelled genes.
+    regulators, targets : ndarray
+        Their positions among the modelled genes. The targets are in rising order.
     profile : ndarray of shape (n_genes,)
         A number that genes with identical profiles share.
-    source, target, belief : ndarray of shape (n_beliefs,)
-        Each belief's position among the regulators and among the genes, and its probability.
+    prior : Prior
+        It numbers `regulators` first, and then `unmeasured`.
+    unmeasured : tuple
+        The names of the regulators that are not modelled, and are known by their targets alone.
     """
 
     regulators: Ints
+    targets: Ints
     profile: Ints
-    source: Ints
-    target: Ints
-    belief: Floats
+    prior: Prior
+    unmeasured: tuple = ()
 
-    @property
-    def n_prior_edges(self) -> int:
-        """The number of the user's edges that can be used."""
-        return len(self.belief)
+    @cached_property
+    def stated(self) -> Prior:
+        """The prior edges that have a probability and a modelled regulator."""
+        prior = self.prior
+        return prior.subset(~np.isnan(prior.probability) & (prior.regulator < len(self.regulators)))
 
     @property
     def most_expected_parents(self) -> int:
         """The largest number of regulators that the user's beliefs lead any gene to expect."""
-        expected = np.bincount(self.target, self.belief, minlength=1).max()
+        expected = np.bincount(self.stated.target, self.stated.probability, minlength=1).max()
         return min(round(expected), MAX_KNOWN_PARENTS)
 
     def beliefs(self, targets: Ints) -> Floats:
@@ -52,18 +58,47 @@ class Candidates:
 
         A gene's copy says no more about it than the gene itself, so it is no candidate either.
         """
-        same = self.profile[targets, None] == self.profile[self.regulators]
-        table, here = np.where(same, 0.0, np.nan), np.isin(self.target, targets)
-        table[np.searchsorted(targets, self.target[here]), self.source[here]] = self.belief[here]
+        table = np.where(self.profile[targets, None] == self.profile[self.regulators], 0.0, np.nan)
+        here = self.stated.subset(np.isin(self.stated.target, targets))
+        table[np.searchsorted(targets, here.target), here.regulator] = here.probability
         return table
 
+    def without_edges(self) -> "Candidates":
+        """Return the same targets with a single regulator, whose edges are all excluded."""
+        zeros = np.zeros(len(self.targets), int)
+        excluded = Prior(zeros, self.targets, zeros.astype(float), zeros)
+        return Candidates(self.regulators[:1], self.targets, self.profile, excluded)
 
-def choose_regulators(genes: pd.Index, regulators: Any) -> tuple[pd.Index, list[str]]:
-    """Return the listed regulators that the data hold, and a note on those that they lack."""
-    if regulators is None:
+    def for_sampler(self) -> "Candidates":
+        """Leave out what the methods do not read, which would be sent to every worker."""
+        return Candidates(self.regulators, self.targets, self.profile, self.stated)
+
+
+def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[str]]:
+    """Return the listed targets that the data hold, and a note on those that they lack."""
+    if targets is None:
         return genes, []
-    listed = pd.Index(as_labels(regulators), dtype=object).unique()
+    listed = pd.Index(as_labels(targets), dtype=object).unique()
     absent = listed[~listed.isin(genes)]
+    if len(absent) == len(listed):
+        raise ValueError(
+            f"None of the targets ({listing(listed, 3)}) is among the genes ({listing(genes, 3)})."
+        )
+    notes = [f"These targets are not in the data: {listing(absent)}."] if len(absent) else []
+    return genes[genes.isin(listed)], notes
+
+
+def choose_regulators(
+    genes: pd.Index, regulators: Any, prior: pd.DataFrame
+) -> tuple[pd.Index, list[str]]:
+    """Return the listed regulators that the data or the prior hold, and notes on the others."""
+    in_prior = _with_regulons(prior, genes)
+    if regulators is None:
+        listed = genes.append(in_prior).unique()
+    else:
+        listed = pd.Index(as_labels(regulators), dtype=object).unique()
+    unmeasured = listed[~listed.isin(genes) & listed.isin(in_prior)]
+    absent = listed[~listed.isin(genes) & ~listed.isin(in_prior)]
     n_found = len(listed) - len(absent)
     # A panel, or a choice of variable genes, lacks most regulators for good reason.
     is_wide = len(genes) >= GENOME_WIDE or (len(genes) >= WIDE and n_found < MIN_SHARE * len(genes))
@@ -80,55 +115,57 @@ def choose_regulators(genes: pd.Index, regulators: Any) -> tuple[pd.Index, list[
             f"({listing(genes, 3)})."
         )
     notes = [f"These regulators are not in the data: {listing(absent)}."] if len(absent) else []
-    return genes[genes.isin(listed)], notes
+    measured = genes[genes.isin(listed)]
+    return (measured.append(unmeasured) if len(unmeasured) else measured), notes
+
+
+def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
+    """Return the regulators that the prior gives enough targets among these genes."""
+    sizes = prior["regulator"][
+        prior["target"].isin(genes) & (prior["probability"] != 0)
+    ].value_counts(sort=False)
+    return pd.Index(sizes.index[sizes >= MIN_REGULON].tolist())
 
 
 def find_candidates(
-    courses: TimeCourses, regulators: pd.Index, prior: pd.DataFrame | None
+    courses: TimeCourses, regulators: pd.Index, targets: pd.Index, table: pd.DataFrame
 ) -> tuple[Candidates, list[str]]:
-    """Place the regulators and the prior table among the modelled genes; note what does not fit."""
+    """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
     modelled = courses.genes
-    positions = np.flatnonzero(modelled.isin(regulators))
+    positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
     if not len(positions):
         raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
-    table = _checked_prior(prior)
-    source = modelled[positions].get_indexer(pd.Index(table["regulator"], dtype=object))
+    if not len(target_positions):
+        raise ValueError(f"No target varies enough to be modelled: {listing(targets)}.")
+    unmeasured = regulators[
+        ~regulators.isin(modelled) & regulators.isin(_with_regulons(table, modelled))
+    ]
+    names = pd.Index([*modelled[positions], *unmeasured], dtype=object)
+    source = names.get_indexer(pd.Index(table["regulator"], dtype=object))
     target = modelled.get_indexer(pd.Index(table["target"], dtype=object))
     usable = (source >= 0) & (target >= 0) & (table["regulator"] != table["target"]).to_numpy()
+    prior = Prior(source, target, table["probability"].to_numpy(), table["sign"].to_numpy()).subset(
+        usable
+    )
     notes = []
     if not usable.all():
-        lost = pd.Index([f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples()])
+        lost = (f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples())
         edges = f"a regulator and another modelled gene: {listing(lost)}."
         if not usable.any():
             raise ValueError(f"No prior edge joins {edges}")
         notes.append(f"These prior edges are ignored, as they do not join {edges}")
-    belief = table["probability"].to_numpy(float)
-    n_known = np.bincount(target[usable & (belief == 1)], minlength=1)
+    if len(unmeasured):
+        notes.append(
+            "These regulators are flat or not measured, so their activities come from their "
+            f"targets in the prior: {listing(unmeasured)}."
+        )
+    n_known = np.bincount(prior.target[prior.probability == 1], minlength=1)
     if n_known.max() > MAX_KNOWN_PARENTS:
         raise ValueError(
             f"The prior gives {modelled[n_known.argmax()]} {n_known.max()} certain regulators; "
-            f"the limit is {MAX_KNOWN_PARENTS}."
+            f"the limit is {MAX_KNOWN_PARENTS}. Without probabilities, the edges count as evidence."
         )
     # Adding 0 turns -0 into 0.
-    profile = pd.factorize(
-        np.array([gene.tobytes() for gene in courses.values.T.round(7) + 0], object)
-    )[0]
-    return Candidates(positions, profile, source[usable], target[usable], belief[usable]), notes
-
-
-def _checked_prior(prior: pd.DataFrame | None) -> pd.DataFrame:
-    if prior is None:
-        return pd.DataFrame(columns=PRIOR_COLUMNS)
-    if not isinstance(prior, pd.DataFrame) or not {"regulator", "target"} <= set(prior.columns):
-        raise ValueError("prior must be a DataFrame with the columns regulator and target.")
-    table = prior.astype({"regulator": object, "target": object})
-    table["probability"] = pd.to_numeric(table.get("probability", 1.0), errors="coerce")
-    table = table[PRIOR_COLUMNS].drop_duplicates()
-    for wrong, problem in [
-        (~table["probability"].between(0, 1), "needs a probability from 0 to 1"),
-        (table.duplicated(["regulator", "target"]), "is given two different probabilities"),
-    ]:
-        if wrong.any():
-            regulator, target, _ = table[wrong].iloc[0]
-            raise ValueError(f"The prior edge {regulator} -> {target} {problem}.")
-    return table
+    profiles = np.array([gene.tobytes() for gene in courses.values.T.round(7) + 0], object)
+    profile = pd.factorize(profiles)[0]
+    return Candidates(positions, target_positions, profile, prior, tuple(unmeasured)), notes

@@ -1,45 +1,168 @@
 """The one place where a method's estimates become the probabilities that users receive."""
 
-import numpy as np
+from typing import NamedTuple
 
+import numpy as np
+from scipy import sparse
+
+from skgenenet.arrays import Floats
+from skgenenet.messages import listing
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.edges import EdgeEstimates
+from skgenenet.network.evidence.combination import Sampled, weigh_evidence
+from skgenenet.network.evidence.profiles import chunks
 from skgenenet.network.model.settings import Settings
+from skgenenet.network.predict.direct_effects import Activities, DirectEffects
+from skgenenet.network.problem import Problem
 
-NOTABLE_COINCIDENCE = 0.2
+NOTABLE_COINCIDENCE, NOTABLE_TRUST = 0.2, 0.8
+# Edges that add less probability than this play no part in knockouts.
+MIN_DIRECT_PROBABILITY = 0.01
+# The size of a slope whose sign the levels themselves do not show.
+MIN_SLOPE, CONTRADICTED_SLOPE = 0.05, 1e-6
+
+
+class Controls(NamedTuple):
+    """What negative controls say of the dynamics' edges.
+
+    Attributes
+    ----------
+    trust : float
+        Their weight against association in the same sample, from genes that cannot regulate.
+    coincidence : float
+        The share of the confident ones that are chance, from regulators with shuffled series.
+    """
+
+    trust: float = 1.0
+    coincidence: float = 0.0
+
+
+class Calibrated(NamedTuple):
+    """The (regulator, target) estimates, with the unmeasured regulators last, and their notes."""
+
+    estimates: EdgeEstimates
+    direct: DirectEffects
+    notes: list[str]
 
 
 def calibrate(
-    estimates: EdgeEstimates, candidates: Candidates, coincidence: float, settings: Settings
-) -> list[str]:
-    """Adjust the estimates in place, and return notes for the user.
-
-    `coincidence` is the share of confident edges that negative controls show to be chance.
-    """
-    estimates.probability[:] *= 1 - coincidence
+    problem: Problem, estimates: EdgeEstimates, controls: Controls, settings: Settings
+) -> Calibrated:
+    """Join the dynamics' `estimates`, which this overwrites, with association and the prior."""
+    candidates, levels = problem.candidates, problem.samples
+    estimates.probability[:] *= 1 - controls.coincidence
+    _, *own = np.intersect1d(candidates.regulators, candidates.targets, return_indices=True)
     for table in estimates:
-        table[np.arange(len(candidates.regulators)), candidates.regulators] = 0
+        table[*own] = 0
     if settings.share_identical:
         _share_among_identical(estimates, candidates)
-    certain = np.isin(candidates.belief, (0, 1))
-    edges = candidates.source[certain], candidates.target[certain]
-    estimates.probability[edges] = candidates.belief[certain]
-    if coincidence <= NOTABLE_COINCIDENCE:
-        return []
-    return [
-        "Negative controls (regulators whose series were shuffled) often explain these data as "
-        f"well as the real ones do, so every probability is lowered by {coincidence:.0%}."
-    ]
+    if n_unmeasured := len(candidates.unmeasured):
+        estimates = EdgeEstimates._make(np.pad(x, ((0, n_unmeasured), (0, 0))) for x in estimates)
+    regulators, notes = np.r_[candidates.regulators, np.full(n_unmeasured, -1)], _notes(controls)
+    shape = len(regulators), levels.shape[1]
+    if controls.trust == 1 and not len(candidates.prior.target):
+        activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
+        added = sparse.csr_array(shape), sparse.csr_array(shape)
+    else:
+        notes += _sign_notes(problem, estimates.slope)
+        sampled = Sampled(
+            estimates.probability, estimates.slope, candidates.targets, controls.trust
+        )
+        probability, sign, activities = weigh_evidence(
+            levels, regulators, sampled, candidates.prior
+        )
+        added = _merge(estimates, sampled, probability, sign, activities(levels), levels)
+    seen = activities(levels)
+    direct = DirectEffects(
+        controls.trust, activities, np.array([seen.min(axis=0), seen.max(axis=0)]), *added
+    )
+    return Calibrated(estimates, direct, notes)
+
+
+def _merge(
+    estimates: EdgeEstimates,
+    sampled: Sampled,
+    probability: Floats,
+    sign: np.ndarray,
+    activities: Floats,
+    levels: Floats,
+) -> tuple[sparse.csr_array, sparse.csr_array]:
+    """Put the final edges into `estimates`; return the probabilities and slopes that they add."""
+    rows, genes, added, slopes = [], [], [], []
+    for part in chunks(len(sampled.targets), len(probability)):
+        targets, final = sampled.targets[part], probability[:, part]
+        from_dynamics = np.minimum(sampled.trust * sampled.probability[:, part], final)
+        share = np.where(final > 0, from_dynamics / (final + 1e-30), sampled.trust)
+        direct = np.maximum(
+            sign[:, part] * (activities.T @ levels[:, targets]) / len(levels), MIN_SLOPE
+        )
+        dynamic = np.maximum(sign[:, part] * sampled.slope[:, part], CONTRADICTED_SLOPE)
+        at = np.nonzero(final - from_dynamics > MIN_DIRECT_PROBABILITY)
+        rows.append(at[0])
+        genes.append(targets[at[1]])
+        added.append((final - from_dynamics)[at])
+        slopes.append((sign[:, part] * direct)[at])
+        estimates.probability[:, part] = final
+        estimates.slope[:, part] = sign[:, part] * (share * dynamic + (1 - share) * direct)
+        estimates.nonlinearity[:, part] *= share
+    places, shape = (
+        (np.concatenate(rows), np.concatenate(genes)),
+        (len(probability), levels.shape[1]),
+    )
+    return sparse.csr_array((np.concatenate(added), places), shape), sparse.csr_array(
+        (np.concatenate(slopes), places), shape
+    )
 
 
 def _share_among_identical(estimates: EdgeEstimates, candidates: Candidates) -> None:
     """Give regulators with one profile equal shares of the edges that the prior says nothing of."""
-    profile = candidates.profile[candidates.regulators]
+    profile, stated = candidates.profile[candidates.regulators], candidates.stated
     for shared in np.flatnonzero(np.bincount(profile) > 1):
         twins = np.flatnonzero(profile == shared)
-        with_belief = candidates.target[np.isin(candidates.source, twins)]
-        at = np.ix_(twins, np.setdiff1d(np.arange(len(candidates.profile)), with_belief))
+        with_belief = stated.target[np.isin(stated.regulator, twins)]
+        at = np.ix_(twins, np.flatnonzero(~np.isin(candidates.targets, with_belief)))
         weight = estimates.probability[at] + 1e-30
         for table in estimates[1:]:
             table[at] = np.average(table[at], axis=0, weights=weight)
         estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
+
+
+def _notes(controls: Controls) -> list[str]:
+    notes = []
+    if controls.trust < NOTABLE_TRUST:
+        notes.append(
+            "The time courses say little about who regulates whom: edges that cannot be real fit "
+            f"them nearly as well. So they get a weight of {controls.trust:.0%}, and the rest goes "
+            "to co-expression beyond shared factors, which alone makes no edge likelier than 0.5. "
+            "Known targets or binding data, as a prior, help most."
+        )
+    if controls.coincidence > NOTABLE_COINCIDENCE:
+        notes.append(
+            "Negative controls (regulators whose series were shuffled) often explain these data as "
+            "well as the real ones do, so every probability is lowered by "
+            f"{controls.coincidence:.0%}."
+        )
+    return notes
+
+
+def _sign_notes(problem: Problem, slope: Floats) -> list[str]:
+    """Name the known edges whose sign the time courses contradict."""
+    candidates, genes = problem.candidates, problem.courses.genes
+    known = candidates.stated.subset(
+        (candidates.stated.probability == 1) & np.isin(candidates.stated.target, candidates.targets)
+    )
+    against = (
+        known.sign * slope[known.regulator, candidates.targets.searchsorted(known.target)]
+        < -MIN_SLOPE
+    )
+    pairs = zip(
+        genes[candidates.regulators[known.regulator[against]]],
+        genes[known.target[against]],
+        strict=True,
+    )
+    names = listing(f"{regulator} -> {target}" for regulator, target in pairs)
+    return (
+        [f"These known edges keep their signs, though the data suggest the opposite: {names}."]
+        if names
+        else []
+    )

@@ -1,79 +1,74 @@
-"""How many confident edges are coincidences, measured with regulators that cannot be real.
+"""How far to trust the dynamics, judged by edges that cannot all be real.
 
-Two genes that jump in the same few series look linked, and no noise model knows how often that
-happens by chance. A control is a regulator whose series have changed places. When controls compete
-with the real regulators on equal terms, they win about as often as a real one wins wrongly.
+Genes outside the regulator list are negative controls. In a short run on some targets, as many of
+them as there are regulators compete for the edges.
 """
 
 import numpy as np
 
-from skgenenet.arrays import Floats, Ints
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Design
+from skgenenet.network.data.prior import Prior
 from skgenenet.network.mcmc.sampler import sample
 from skgenenet.network.mcmc.schedule import Effort
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.workers import Workers
-from skgenenet.timeline import positions
 
-MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
-# Where series repeat one experiment, a control resembles its regulator and wins for a good reason.
-MAX_RESEMBLANCE = 0.3
 EFFORT = Effort(n_chains=1, n_sweeps=26)
-CONFIDENT = 0.5
-# One run is a rough count, so one that finds more than this share is repeated with other controls.
-REPEAT_ABOVE = 0.15
+N_TARGETS = 300
+# The run counts the most probable edges, so many for each target.
+WINS_PER_TARGET = 0.5
+# So many wins are credited to the regulators beforehand: a small network keeps its feedback loops.
+PRIOR_WINS = 20
+# Controls take about a tenth of the wins where the model holds, and half where it tells nothing.
+TRUSTED_SHARE, DISTRUSTED_SHARE = 0.15, 0.4
+# A smaller weight is not worth the sampling.
+MIN_TRUST = 0.1
 
 
-def coincidence_share(
+def has_controls(candidates: Candidates) -> bool:
+    """Say whether the genes outside the regulator list are at least as many as those in it."""
+    return len(candidates.profile) >= 2 * len(candidates.regulators)
+
+
+def control_share(
     design: Design,
     candidates: Candidates,
-    same_sample: bool,
     settings: Settings,
+    workers: Workers,
     rng: np.random.Generator,
-) -> float:
-    """Return the share of confident edges that are chance, beyond the share that they admit to."""
-    if len(design.starts) < MIN_SERIES or design.levels.shape[1] < MIN_TARGETS:
-        return 0.0
-    excess, claimed = 0.0, 0.0
-    for run in range(settings.n_control_runs):
-        more = _run_with_controls(design, candidates, same_sample, settings, rng)
-        excess, claimed = excess + more[0], claimed + more[1]
-        if run == 0 and excess <= REPEAT_ABOVE * (claimed + 1):
-            break
-    return float(np.clip(excess / (claimed + 1), 0, 1))
+) -> tuple[float, bool]:
+    """Return the controls' share of the likeliest edges, and if these act in the same sample."""
+    genes, regulators = np.arange(len(candidates.profile)), candidates.regulators
+    both = np.r_[regulators, rng.permutation(np.setdiff1d(genes, regulators))[: len(regulators)]]
+    targets = np.sort(rng.permutation(genes)[:N_TARGETS])
+    rivals = Candidates(both, targets, candidates.profile, Prior.empty())
+    found = sample(design, design.levels.T[both], rivals, settings, EFFORT, workers, rng)
+    wins = _wins(found.estimates.probability)
+    return float(wins[len(regulators) :].sum() / (wins.sum() + PRIOR_WINS)), found.same_sample
 
 
-def _run_with_controls(
-    design: Design,
-    candidates: Candidates,
-    same_sample: bool,
-    settings: Settings,
-    rng: np.random.Generator,
-) -> tuple[float, float]:
-    """Return the controls' edges beyond the false ones admitted, and the true edges claimed."""
-    real = design.levels[:, candidates.regulators]
-    controls = _swap_series(real, design, rng)
-    if (real * controls).mean() > MAX_RESEMBLANCE:
-        return 0.0, 0.0
-    targets = np.sort(rng.permutation(design.levels.shape[1])[:MAX_TARGETS])
-    nothing: Ints = np.zeros(0, int)
-    doubled = Candidates(
-        np.tile(candidates.regulators, 2), candidates.profile, nothing, nothing, np.zeros(0)
-    )
-    both = np.hstack([real, controls]).T
-    found = sample(design, both, targets, doubled, settings, EFFORT, Workers(), rng, same_sample)
-    genuine, false = (half[half > CONFIDENT] for half in np.split(found.estimates.probability, 2))
-    return float(len(false) - (1 - genuine).sum()), float(genuine.sum())
+def reciprocal_share(probability: Floats, regulators: Ints, targets: Ints) -> float:
+    """Return the share of the most probable edges whose reverse is among them too.
+
+    This stands in for `control_share` where there are no controls: co-expression is symmetric,
+    and regulation seldom is. Only genes that are both regulators and targets count.
+    """
+    _, rows, columns = np.intersect1d(regulators, targets, return_indices=True)
+    wins = _wins(probability[np.ix_(rows, columns)])
+    return float((wins & wins.T).sum() / (wins.sum() + PRIOR_WINS))
 
 
-def _swap_series(levels: Floats, design: Design, rng: np.random.Generator) -> Floats:
-    """Give each column of (point, regulator) levels, in every series, its profile from another."""
-    starts, first = design.starts, design.gaps == 0
-    lengths = np.diff(starts, append=len(levels))
-    ring = rng.permuted(np.tile(np.arange(len(starts))[:, None], levels.shape[1]), axis=0)
-    donors = np.empty_like(ring)
-    np.put_along_axis(donors, ring, np.roll(ring, 1, axis=0), axis=0)
-    donor = donors[np.cumsum(first) - 1]
-    position = np.minimum(positions(first)[:, None], lengths[donor] - 1)
-    return np.take_along_axis(levels, starts[donor] + position, 0)
+def sampler_trust(false_share: float) -> float:
+    """Return the sampler's weight, which falls smoothly from 1 to 0 as either share rises."""
+    excess = np.clip((false_share - TRUSTED_SHARE) / (DISTRUSTED_SHARE - TRUSTED_SHARE), 0, 1)
+    trust = float(1 - excess**2 * (3 - 2 * excess))
+    return trust if trust > MIN_TRUST else 0.0
+
+
+def _wins(probability: Floats) -> Bools:
+    count = min(int(WINS_PER_TARGET * probability.shape[1]), probability.size)
+    if not count:
+        return np.zeros(probability.shape, bool)
+    return (probability >= np.partition(probability, -count, axis=None)[-count]) & (probability > 0)

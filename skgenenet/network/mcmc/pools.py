@@ -13,7 +13,7 @@ from skgenenet.network.model.terms import EMPTY, TermLibrary
 # Regulators are drawn by this power of their probability so far, plus a floor.
 PROPOSAL_POWER, PROPOSAL_FLOOR = 0.4, 0.02
 # The size of a pool, by the number of regulators.
-POOL_SIZES = {30: 24, 100: 40, 600: 40, 1500: 80}
+POOL_SIZES = {1: 4, 5: 24, 30: 24, 100: 40, 600: 40, 1500: 80}
 SCAN_POOL_SIZE = 64
 
 

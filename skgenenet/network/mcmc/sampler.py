@@ -14,7 +14,7 @@ from skgenenet.network.mcmc.statistics import residual_covariation, updated_prio
 from skgenenet.network.model.gene import GeneParameters
 from skgenenet.network.model.priors import Priors
 from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.terms import N_DELAYS, TermLibrary
+from skgenenet.network.model.terms import TermLibrary
 from skgenenet.network.workers import Workers
 
 # Units per block: enough to hide Python's overhead, few enough to share the work out.
@@ -22,7 +22,6 @@ BLOCK_UNITS, BLOCK_VALUES = 200, 60_000
 # If the first sweep leaves genes covarying this many times more than chance, they may move together
 # within a time step. A short trial of both readings, on some of the targets, then decides.
 SAME_SAMPLE_COVARIATION = 6.0
-N_TRIAL_BLOCKS = 2
 TRIAL = [Round(n_sweeps=3, scan=k < 2) for k in range(4)]
 
 
@@ -52,7 +51,6 @@ class Sample(NamedTuple):
 def sample(
     design: Design,
     regulators: Floats,
-    targets: Ints,
     candidates: Candidates,
     settings: Settings,
     effort: Effort,
@@ -64,6 +62,7 @@ def sample(
 
     Unless `same_sample` says so, the data decide whether regulators act within the same sample.
     """
+    targets, candidates = candidates.targets, candidates.for_sampler()
     library, values = TermLibrary.learn(regulators, design.gaps, settings.neutral_starts)
     units = np.clip(BLOCK_VALUES // len(design.gaps), 32, BLOCK_UNITS)
     n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
@@ -86,11 +85,13 @@ def sample(
 
     with workers.session(effort.n_sweeps * n_blocks) as run:
         if same_sample is None and settings.same_sample:
-            some = shares[:N_TRIAL_BLOCKS]
+            some = shares[:1]
             probe = run_chains(some, False, [Round(n_sweeps=1, scan=True)])[1]
             same_sample = residual_covariation(probe) > SAME_SAMPLE_COVARIATION
             if same_sample:
-                fits = [_penalised_fit(run_chains(some, x, TRIAL)[1]) for x in (False, True)]
+                fits = [
+                    run_chains(some, x, TRIAL)[1].statistics.log_likelihood for x in (False, True)
+                ]
                 same_sample = fits[1] > fits[0]
         same_sample = bool(same_sample)
         blocks, _ = run_chains(shares, same_sample, effort.rounds(), cost=1)
@@ -102,12 +103,6 @@ def sample(
         disagreement[share] = block.sums.disagreement()
     draws = _gather_draws(blocks, np.argsort(np.concatenate(shares)))
     return Sample(EdgeEstimates(*estimates), disagreement, draws, library, same_sample)
-
-
-def _penalised_fit(priors: Priors) -> float:
-    """Return the log likelihood, less the price of having had a choice of delays."""
-    n_choices = N_DELAYS - 1 if priors.settings.delay_penalty and not priors.same_sample else 1
-    return priors.statistics.log_likelihood - priors.statistics.delays.sum() * np.log(n_choices)
 
 
 def _gather_draws(blocks: list[Block], order: Ints) -> GeneParameters:

@@ -10,6 +10,7 @@ WARM_UP_ROUNDS, WARM_UP_ROUND_SWEEPS = (8, 16), 1
 SAMPLING_ROUNDS, SAMPLING_ROUND_SWEEPS = (6, 18), 5
 SCAN_ROUNDS = (0, 3)
 DEFAULT_SWEEPS, SWEEP_BUDGET = (30, 140), 5_500_000
+MIN_SWEEPS = 8
 N_DRAWS = 48
 # A trace of the warm-up ranks the edges that are never drawn into a pool again.
 WARM_UP_WEIGHT = 0.01
@@ -46,11 +47,20 @@ class Effort(NamedTuple):
     n_sweeps: int
 
     @classmethod
-    def suited_to(cls, n_targets: int, n_points: int, n_sweeps: int | None) -> "Effort":
-        """Give small networks more chains, which cost little, and large ones fewer sweeps."""
+    def suited_to(
+        cls, n_targets: int, n_points: int, n_sweeps: int | None, trust: float = 1.0
+    ) -> "Effort":
+        """Give small networks more chains, which cost little, and large ones fewer sweeps.
+
+        The less the edges will `trust` the chains, the shorter these are.
+        """
+        if not trust:
+            return cls(1, MIN_SWEEPS)
         n_chains = int(np.clip(100 // n_targets, 2, 16))
         affordable = SWEEP_BUDGET // (n_chains * n_targets * (n_points + 40))
-        return cls(n_chains, n_sweeps or int(np.clip(affordable, *DEFAULT_SWEEPS)))
+        return cls(
+            n_chains, n_sweeps or int(max(trust * np.clip(affordable, *DEFAULT_SWEEPS), MIN_SWEEPS))
+        )
 
     def rounds(self) -> list[Round]:
         """Warm up for a fifth of the sweeps, or up to half of few; then sample."""

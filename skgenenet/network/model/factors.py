@@ -6,6 +6,9 @@ regulator then earns its edge by what these cannot explain: how series differ, a
 departures. A pattern that sets whole series apart in most genes, as a batch does, is one more
 factor. As in probabilistic PCA, a gene's loading on a factor has a variance in proportion
 to what the factor explains, so factors fade where series have little in common.
+
+Where the time courses are given no weight for the edges, the factors are simply the principal
+components of all samples, which predict best.
 """
 
 from collections.abc import Iterator
@@ -22,7 +25,8 @@ MAX_TIMES = 200
 MIN_SERIES_FOR_BATCH, MIN_GENES_FOR_BATCH = 4, 10
 # A factor that explains less of a gene's variance than this is not worth its time.
 MIN_VARIANCE = 0.01
-MAX_DRIFT = 0.4
+# A pattern over series must stand out so far from noise, and change so little within them.
+MIN_PROMINENCE, MAX_DRIFT = 1.35, 0.4
 RIDGE = 0.01
 
 
@@ -48,8 +52,11 @@ class SharedFactors:
     def learn(cls, courses: TimeCourses, settings: Settings) -> tuple["SharedFactors", Floats]:
         """Return the factors of standardised courses, and their (point, factor) values."""
         levels, later = courses.filled, np.flatnonzero(~courses.first)
-        batch = _series_factor(courses)[:, : int(settings.series_offsets)]
-        scores = np.hstack([_time_factors(courses, settings), batch])
+        if settings.all_factors:
+            scores = _sample_factors(levels, settings)
+        else:
+            batch = _series_factor(courses)[:, : int(settings.series_offsets)]
+            scores = np.hstack([_time_factors(courses, settings), batch])
         loadings = levels.T @ scores
         readout = loadings @ _ridge(levels @ loadings, scores)
         before = levels[later - 1] @ readout
@@ -65,6 +72,13 @@ class SharedFactors:
         for normal in normals:
             scores = scores @ self.transition + self.std * normal
             yield scores
+
+
+def _sample_factors(levels: Floats, settings: Settings) -> Floats:
+    """Return the principal components that stand out from noise."""
+    patterns, prominence = principal_components(levels)
+    most = min(settings.max_factors, levels.shape[1] // settings.genes_per_factor)
+    return _scaled(patterns[:, : min((prominence > 1).sum(), most)], levels, 1.0)
 
 
 def _time_factors(courses: TimeCourses, settings: Settings) -> Floats:
@@ -99,12 +113,16 @@ def _series_factor(courses: TimeCourses) -> Floats:
     inputs = np.array([np.r_[1, courses.inputs[points].mean(axis=0)] for points in courses.slices])
     means -= inputs @ np.linalg.lstsq(inputs, means, rcond=1e-6)[0]
     # Every gene counts alike, so that a few that differ greatly are left to their regulators.
-    patterns = principal_components(means / (means.std(axis=0) + 1e-9))[0]
+    patterns, prominence = principal_components(means / (means.std(axis=0) + 1e-9))
     # A treatment or a random start sets series apart too, but not from first to last.
     overall = patterns[:, 0] @ means
     ends = (patterns[:, 0] @ courses.filled[x] for x in (courses.first, np.roll(courses.first, -1)))
     found = all(abs(end @ overall / (overall @ overall + 1e-12) - 1) < MAX_DRIFT for end in ends)
-    return _scaled(patterns[courses.series, : int(found)], courses.filled, 1.0)
+    return _scaled(
+        patterns[courses.series, : int(found and prominence[0] > MIN_PROMINENCE)],
+        courses.filled,
+        1.0,
+    )
 
 
 def _scaled(patterns: Floats, levels: Floats, scale: Floats | float) -> Floats:

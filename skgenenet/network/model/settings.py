@@ -33,6 +33,8 @@ class Settings:
     # Shared factors: the most that follow time, and the number of genes that each of them needs.
     max_factors: int = 8
     genes_per_factor: int = 25
+    # Whether they are the principal components of all samples, which leaves little to regulators.
+    all_factors: bool = False
     # The prior variance of a gene's loading, as a share of the variance that the factor explains.
     factor_scale: float = 0.5
     # Whether a gene may be offset in a whole series, or in a group of them, as by an unnamed batch.
@@ -70,13 +72,13 @@ class Settings:
     protein_delays: bool = True
     # Whether regulators may be found to act within the same sample.
     same_sample: bool = True
-    # Whether that reading is favoured for having no choice of delays.
-    delay_penalty: bool = True
     # The number of short fits by which the samples' offsets are refined.
     n_offset_fits: int = 2
     # Whether series that differ only by noise count as replicates.
     merge_repeats: bool = True
-    # The most runs against negative controls.
+    # Whether the dynamics are weighed against association, by genes that cannot regulate.
+    negative_controls: bool = True
+    # The most runs against regulators whose series were shuffled.
     n_control_runs: int = 4
     # Whether two estimates of an inclusion probability are blended.
     blend_estimates: bool = True

@@ -27,11 +27,11 @@ def fit_gene_gps(
     before = np.c_[courses.filled, courses.inputs][later - 1]
     fits: list = list(enumerate(rng.integers(2**32, size=n_genes).tolist()))
     with workers.session(n_genes) as run:
-        run(_fit_gene, fits, (before, courses.values[later], candidates, kernel))
+        run(_fit_gene, fits, (before, courses.values[later], candidates.for_sampler(), kernel))
     tables = np.stack([estimates for estimates, _ in fits], axis=-1)
     decay_factors = np.clip(tables[1].diagonal().astype(float), MIN_DECAY_FACTOR, 1)
     dynamics = GPDynamics([gp for _, gp in fits], np.log(1 / decay_factors))
-    return EdgeEstimates(*tables[:, candidates.regulators]), dynamics
+    return EdgeEstimates(*tables[:, candidates.regulators][..., candidates.targets]), dynamics
 
 
 def _fit_gene(
@@ -44,7 +44,8 @@ def _fit_gene(
     """Return the three estimates for each column of `before`, and the GP that predicts."""
     target, seed = task
     belief = np.zeros(before.shape[1])
-    belief[candidates.regulators] = candidates.beliefs(np.array([target]))[0]
+    if target in candidates.targets:
+        belief[candidates.regulators] = candidates.beliefs(np.array([target]))[0]
     belief[target] = belief[after.shape[1] :] = np.nan
     columns, seen = np.flatnonzero(belief != 0), ~np.isnan(after[:, target])
     # A gene that is measured only where series start shows no change to learn from.

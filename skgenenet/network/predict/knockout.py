@@ -10,6 +10,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.inputs import InputCoding
 from skgenenet.messages import listing
 from skgenenet.network.data.scale import AMOUNTS
+from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.predict.long_run import long_run, spread_starts
 from skgenenet.network.preparation import Preparation
@@ -46,30 +47,38 @@ class Knockout(NamedTuple):
 
 def predict_knockout(
     dynamics: NetworkDynamics,
+    direct: DirectEffects,
     preparation: Preparation,
     training: TimeCourses,
     held: pd.Series,
+    silenced: Ints,
     inputs: Floats,
     seed: int,
 ) -> tuple[Knockout, list[str]]:
-    """Run on from the `training` states, with genes `held` (NaN if free) and without; add notes."""
+    """Run on from the `training` states, with genes `held` (NaN if free) and without; add notes.
+
+    The regulators at the positions `silenced` lose their activity, measured or not.
+    """
     starts = spread_starts(training.filled, dynamics.n_draws)
-    perturbed, usual = (
-        long_run(dynamics, starts, inputs, preparation.scale.forward(x[preparation.modelled]), seed)
-        for x in (held.to_numpy(), np.full(len(held), np.nan))
-    )
+    fixed = preparation.scale.forward(held.to_numpy()[preparation.modelled])
+    usual = long_run(dynamics, starts, inputs, np.full(len(fixed), np.nan), seed)
+    perturbed = long_run(dynamics, starts, inputs, fixed, seed) if direct.trust else usual
+    activities = np.where(direct.activities.genes >= 0, fixed[direct.activities.genes], np.nan)
+    activities[silenced] = -np.inf
+    shifts = direct.shifts(activities, starts[..., 0].size, seed).reshape(starts.shape)
+    moved = usual.mean + direct.trust * (perturbed.mean - usual.mean) + shifts
     levels, usual_levels = (
-        preparation.backward(run.mean, run.variance)[0].reshape(-1, len(held))
-        for run in (perturbed, usual)
+        preparation.backward(mean, run.variance)[0].reshape(-1, len(held))
+        for mean, run in [(moved, perturbed), (usual.mean, usual)]
     )
     levels = np.where(np.isnan(held), levels, held)
     # Measured from the first path, a held gene's mean is its level exactly, and its std is 0.
     offsets, change = levels - levels[0], (levels - usual_levels).mean(axis=0)
     columns = levels[0] + offsets.mean(axis=0), offsets.std(axis=0), change
     start_effect = np.ptp([perturbed.mean, usual.mean], axis=1).mean(axis=1).max(axis=0)
-    unsettled = training.genes[start_effect > MIN_START_EFFECT]
+    unsettled = training.genes[direct.trust * start_effect > MIN_START_EFFECT]
     notes = []
-    if perturbed.oscillates:
+    if oscillates := perturbed.oscillates and direct.trust > 0.5:
         notes.append(
             "The inferred system oscillates, so it has no steady level: these are averages "
             "over time."
@@ -80,7 +89,7 @@ def predict_knockout(
             "from: these are averages over the training states."
         )
     mean, std, change = (pd.Series(column, held.index) for column in columns)
-    return Knockout(mean, std, change, perturbed.oscillates, len(unsettled) > 0), notes
+    return Knockout(mean, std, change, oscillates, len(unsettled) > 0), notes
 
 
 def held_levels(

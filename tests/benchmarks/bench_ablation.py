@@ -1,0 +1,112 @@
+"""What each heuristic of the default network method buys: every one is switched off in turn."""
+
+import warnings
+from dataclasses import replace
+
+import damage
+import numpy as np
+from harness import print_table, run
+from joblib import Parallel, delayed
+from network_sets import SIMULATORS, aupr, judged, published, shuffled
+
+from skgenenet import ARDNetworkInferrer
+from skgenenet.datasets import Simulation, make_gene_network
+from skgenenet.network.model.settings import Settings
+
+SEEDS = range(200, 203)
+OFF = {
+    "tempering": 1.0,
+    "min_tempering": Settings.tempering,
+    "discrepancy": 0.0,
+    "hub_prior": False,
+    "hub_sharpening": 1.0,
+    "heavy_tailed_inputs": False,
+    "neutral_starts": False,
+    "hidden_treatment": False,
+    "same_sample": False,
+    "negative_controls": False,
+    "n_control_runs": 0,
+    "blend_estimates": False,
+    "max_factors": 0,
+    "series_offsets": False,
+    "n_offset_fits": 0,
+}
+
+
+def precise(seed):
+    options = {"intrinsic_noise": 0.01, "measurement_noise": 0.005, "design": "relaxation"}
+    return make_gene_network(20, random_state=seed, **options)
+
+
+def hidden_hubs(seed):
+    """The four regulators with the most targets were not measured."""
+    expression, edges, inputs = make_gene_network(60, n_regulators=12, random_state=seed)
+    hubs = edges.regulator.value_counts().index[:4]
+    seen = ~edges.regulator.isin(hubs) & ~edges.target.isin(hubs)
+    return Simulation(expression.drop(columns=hubs), edges[seen], inputs)
+
+
+def damaged(kind):
+    def make(seed):
+        case = damage.BASES["relaxing"](seed)
+        return case._replace(expression=kind(case.expression, np.random.default_rng(seed)).damaged)
+
+    return make
+
+
+def shared_pulse(seed):
+    return Simulation(damage.unconnected("pulse", 150, 24, 3, 0.4, seed), precise(0).edges[:0], [])
+
+
+FAMILIES = {
+    "treated": SIMULATORS["kinetic, treated"],
+    "untold": SIMULATORS["kinetic, treatment untold"],
+    "relaxing": SIMULATORS["kinetic, relaxing, no lag"],
+    "precise": precise,
+    "hidden hubs": hidden_hubs,
+    "offsets": damaged(damage.log_offsets),
+    "unnamed batch": damaged(damage.unnamed_batch),
+    "shuffled": lambda seed: shuffled(make_gene_network(50, random_state=seed), seed),
+    "pulse": shared_pulse,
+}
+
+
+def judge(case, settings=None, **options):
+    """Return every pair of a fit under these settings, and whether it is a true edge."""
+    net = ARDNetworkInferrer(inputs=case.inputs, progress=False, random_state=0, **options)
+    net._settings = settings or Settings()
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)
+        return judged(net.fit(case.expression).edges(), case.edges)
+
+
+def n_false(table):
+    return int(((table.probability > 0.5) & ~table.true).sum())
+
+
+def measure(families, settings):
+    def cell(cases):
+        tables = Parallel(-1)(delayed(judge)(case, settings, n_sweeps=60) for case in cases)
+        false = sum(map(n_false, tables))
+        return (
+            f"{np.mean([*map(aupr, tables)]):.3f} ({false})"
+            if len(cases[0].edges)
+            else f"({false})"
+        )
+
+    return map(cell, families.values())
+
+
+def main(data):
+    """Print the mean AUPR, and in brackets the false edges above 0.5, without each heuristic."""
+    families = {name: [make(seed) for seed in SEEDS] for name, make in FAMILIES.items()}
+    if data:
+        families["DREAM4"] = [published(data, f"dream4_100_{k}") for k in (1, 2)]
+        families["SOS"] = [published(data, f"sos_{k}") for k in (1, 2)]
+    variants = {"nothing": {}} | {name: {name: value} for name, value in OFF.items()}
+    rows = ((name, *measure(families, replace(Settings(), **x))) for name, x in variants.items())
+    print_table("Ablation", ["Switched off", *families], rows)
+
+
+if __name__ == "__main__":
+    run(main)
