@@ -18,7 +18,7 @@ from pandas.testing import assert_frame_equal
 from skgenenet import ARDNetworkInferrer, read_expression
 from skgenenet.cli import main, results
 from skgenenet.cli.arguments import build_parser
-from skgenenet.datasets import make_circadian_clock, make_gene_network
+from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
 
 CLOCK = make_circadian_clock()
 QUICK = ["--sweeps", "10", "--jobs", "1", "--no-report"]
@@ -81,6 +81,7 @@ def test_the_built_in_clock_is_compared_with_its_truth(capsys):
     assert set(found.regulator) <= page.labels(0)
 
 
+@pytest.mark.filterwarnings("ignore:The outcome for")
 def test_the_command_gives_what_python_gives():
     Path("tfs.txt").write_text("lhy\nelf4\nprr9\ntoc1\n")
     Path("prior.csv").write_text("regulator,target,probability\nlhy,toc1,0\n")
@@ -175,7 +176,8 @@ def test_check_describes_the_data_and_infer_starts_with_the_same(capsys):
     assert capsys.readouterr().out.startswith(checked)
     assert table("samples.tsv").set_aside.dropna().to_dict() == {14: "no gene was detected"}
     effect = table("inputs.tsv").set_index(["input", "target"]).loc["genotype=wt", "G12"]
-    assert effect.effect < -2 * effect["std"]
+    assert effect.effect == pytest.approx(-2000, abs=2 * effect["std"])
+    assert effect.effect < -effect["std"]
     page = Page("results/report.html")
     assert "3 of 4 listed regulators" in page.text
     assert any("set aside" in page.labels(k) for k in range(len(page.sources)))
@@ -330,3 +332,22 @@ def test_a_cluster_gives_the_same_network():
         assert infer("wide.csv", "--jobs", "-1", "--scheduler", address) == 0
         assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
     assert contents()["edges.tsv"] == contents("local")["edges.tsv"]
+
+
+def test_a_genome_with_steady_states_and_a_prior(capsys):
+    study = make_genome_study(200, n_regulators=10, random_state=0)
+    X = study.expression.drop(columns="G2").copy().reset_index()
+    X.assign(time=X.time.where(X.series > 1)).to_csv("genome.csv", index=False)
+    study.edges[study.edges.target.isin(X.columns[:120])].to_csv("chip.csv", index=False)
+    Path("tfs.txt").write_text("\n".join(study.activities))
+    Path("wanted.txt").write_text("\n".join(X.columns[60:]))
+    options = (
+        "--regulators tfs.txt --targets wanted.txt --prior chip.csv --knockout G2 --forecast 1"
+    )
+    assert main(["infer", "genome.csv", "--jobs", "1", *options.split()]) == 0
+    assert "7 series and 10 steady states" in capsys.readouterr().out
+    edges = table("edges.tsv")
+    assert set(edges.target) == set(X.columns[60:])
+    assert 0 < edges.prior[edges.probability > 0.5].mean() < 1
+    assert table("knockouts.tsv").gene[0] in set(study.edges.query("regulator == 'G2'").target)
+    assert "G2" in Page("results/report.html").text

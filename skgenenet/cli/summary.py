@@ -56,8 +56,8 @@ def true_signs(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.Series:
 GENERAL_LIMITS = [
     "A probability is the model's belief, given these data. On simulated data, edges above 0.9 "
     "are true more than nine times in ten.",
-    "On genome-wide data, genes that cannot be regulators check the probabilities. A small panel has "
-    "no such controls, and a cause that was not measured can look like an edge there.",
+    "On genome-wide data, genes that cannot be regulators check the probabilities. A small panel "
+    "has no such controls, and a cause that was not measured can look like an edge there.",
     "An edge means that one gene's level helps to predict the other's change. It need not mean "
     "direct binding, and a missing edge is no evidence of absence.",
     "Forecasts and knockouts rest on the same edges, and take the model beyond the data.",

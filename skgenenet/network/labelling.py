@@ -30,7 +30,8 @@ def label_edges(
     )
     places = rows[listed.regulator], columns[listed.target]
     in_prior = sparse.csr_array((np.ones(len(listed.target), bool), places), shape)
-    slope = estimates.slope * of_regulator[:, None] / np.abs(per_unit[candidates.targets])
+    slope = estimates.slope * of_regulator[:, None]
+    slope /= np.abs(per_unit[candidates.targets])
     estimates = estimates._replace(slope=slope)
     if estimates.slope.shape != shape or (np.diff(rows) < 0).any():
         whole = EdgeEstimates._make(np.zeros(shape, table.dtype) for table in estimates)

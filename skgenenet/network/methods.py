@@ -23,7 +23,7 @@ from skgenenet.network.evidence.shuffled_controls import coincidence_share
 from skgenenet.network.mcmc.offsets_step import offset_corrections
 from skgenenet.network.mcmc.sampler import sample
 from skgenenet.network.mcmc.schedule import Effort
-from skgenenet.network.model.factors import SharedFactors
+from skgenenet.network.model.factors import MAX_PANEL, SharedFactors
 from skgenenet.network.model.gene import GeneParameters
 from skgenenet.network.model.priors import new_effect_variances
 from skgenenet.network.model.settings import Settings
@@ -40,6 +40,7 @@ UNCONVERGED_SHARE, DISAGREEMENT = 0.1, 0.5
 UNEVEN_STEPS = 0.1
 # With more genes, the offsets are precise enough as they are.
 MAX_GENES_FOR_REFINING = 200
+MIN_AUTOCORRELATION = 0.1
 PILOT = Effort(n_chains=2, n_sweeps=20)
 
 
@@ -69,6 +70,9 @@ def refine_offsets(
     """Improve the offsets of the samples of a small table, by short fits of the network."""
     courses, offsets, candidates = problem.courses, problem.preparation.offsets, problem.candidates
     if offsets is None or len(courses.genes) > MAX_GENES_FOR_REFINING:
+        return problem
+    # Where the genes are all noise there is no biology to give back, only chance to be fitted.
+    if (courses.filled[1:] * courses.filled[:-1])[~courses.first[1:]].mean() < MIN_AUTOCORRELATION:
         return problem
     settings, scale = _suited_to(courses, settings), problem.preparation.scale
     for _ in range(settings.n_offset_fits):
@@ -102,9 +106,9 @@ def _suited_to(courses: TimeCourses, settings: Settings) -> Settings:
 
 def _arrange(courses: TimeCourses, settings: Settings) -> tuple[Design, Loads, SharedFactors]:
     hidden = find_hidden_treatment(courses) if settings.hidden_treatment else None
-    loads = Loads(
-        acts_before_start(courses), hidden, settings.series_offsets and len(courses.slices) > 1
-    )
+    # In a small panel, series that differ throughout are as likely to be the states of a switch.
+    offsets = settings.series_offsets and len(courses.slices) > 1 and len(courses.genes) > MAX_PANEL
+    loads = Loads(acts_before_start(courses), hidden, offsets)
     factors, scores = SharedFactors.learn(courses, settings)
     return Design.of(courses, loads, scores), loads, factors
 

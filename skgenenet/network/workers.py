@@ -12,7 +12,7 @@ from skgenenet.threads import one_blas_thread
 
 QUIET_SECONDS = 3.0
 # Several tasks per worker even out their loads; each carries a copy of the shared arguments.
-TASKS_PER_WORKER, MAX_PIECES_PER_TASK = 2, 16
+TASKS_PER_WORKER, MAX_PIECES_PER_TASK = 2, 8
 
 
 @dataclass(frozen=True)

@@ -10,16 +10,14 @@ from joblib import Parallel, delayed
 from network_sets import SIMULATORS, aupr, judged, published, shuffled
 
 from skgenenet import ARDNetworkInferrer
-from skgenenet.datasets import Simulation, make_gene_network
+from skgenenet.datasets import Simulation, make_gene_network, make_genome_study
 from skgenenet.network.model.settings import Settings
 
 SEEDS = range(200, 203)
+REGULATORS = [f"G{k + 1}" for k in range(15)]
 OFF = {
-    "tempering": 1.0,
-    "min_tempering": Settings.tempering,
     "discrepancy": 0.0,
     "hub_prior": False,
-    "hub_sharpening": 1.0,
     "heavy_tailed_inputs": False,
     "neutral_starts": False,
     "hidden_treatment": False,
@@ -58,6 +56,10 @@ def shared_pulse(seed):
     return Simulation(damage.unconnected("pulse", 150, 24, 3, 0.4, seed), precise(0).edges[:0], [])
 
 
+def genome(seed):
+    return Simulation(*make_genome_study(300, n_regulators=15, random_state=seed)[:2], [])
+
+
 FAMILIES = {
     "treated": SIMULATORS["kinetic, treated"],
     "untold": SIMULATORS["kinetic, treatment untold"],
@@ -68,6 +70,7 @@ FAMILIES = {
     "unnamed batch": damaged(damage.unnamed_batch),
     "shuffled": lambda seed: shuffled(make_gene_network(50, random_state=seed), seed),
     "pulse": shared_pulse,
+    "genome": genome,
 }
 
 
@@ -85,8 +88,9 @@ def n_false(table):
 
 
 def measure(families, settings):
-    def cell(cases):
-        tables = Parallel(-1)(delayed(judge)(case, settings, n_sweeps=60) for case in cases)
+    def cell(name, cases):
+        options = {"n_sweeps": 60, "regulators": REGULATORS if name == "genome" else None}
+        tables = Parallel(-1)(delayed(judge)(case, settings, **options) for case in cases)
         false = sum(map(n_false, tables))
         return (
             f"{np.mean([*map(aupr, tables)]):.3f} ({false})"
@@ -94,7 +98,7 @@ def measure(families, settings):
             else f"({false})"
         )
 
-    return map(cell, families.values())
+    return map(cell, families, families.values())
 
 
 def main(data):

@@ -41,13 +41,6 @@ def each(work, cases):
     return Parallel(-1)(delayed(work)(case) for case in cases)
 
 
-def bsubtilis(data):
-    case = published(data, "bsubtilis")
-    regulators = (data / "networks" / "bsubtilis" / "regulators.txt").read_text().split()
-    table = judge(case, regulators=regulators, n_jobs=-1)
-    return table[table.regulator.isin(case.edges.regulator) & table.target.isin(case.edges.target)]
-
-
 def judged_families(data):
     """Return each family's judged edge tables, for simulated and for real data."""
     cases = {name: [make(seed) for seed in SEEDS] for name, make in SIMULATORS.items()}
@@ -57,7 +50,7 @@ def judged_families(data):
         cases["dream4_100, treatment untold"] = [untold(case) for case in cases["dream4_100"]]
     tables = {name: each(judge, family) for name, family in cases.items()}
     real = {name: tables.pop(name) for name in REAL if data}
-    return tables, real | ({"bsubtilis": [bsubtilis(data)]} if data else {})
+    return tables, real
 
 
 def pooled(families):
@@ -79,7 +72,6 @@ def draw_calibration(simulated, real, path):
     ax.plot([0, 1], [0, 1], color="0.7", linewidth=1)
     groups = {"simulated": (pooled(simulated), "o-", "#0072B2")}
     if real:
-        groups["B. subtilis (incomplete gold)"] = real["bsubtilis"][0], "s--", "#D55E00"
         groups["SOS and IRMA"] = pooled({name: real[name] for name in REAL}), "^:", "0.2"
     for name, (table, style, colour) in groups.items():
         bins = table.groupby(np.digitize(table.probability, [0.05, 0.15, 0.3, 0.5, 0.7, 0.9]))
@@ -115,9 +107,22 @@ def one_step_errors(case):
     return [float(np.sqrt(np.mean((truth - guess).to_numpy() ** 2))) for guess in guesses]
 
 
+def prior_gains(case):
+    """Return the gain on the other half of the edges, and that on all from as many random ones."""
+    rng, ends = np.random.default_rng(0), ["regulator", "target"]
+    half = case.edges.sample(frac=0.5, random_state=0)[ends]
+    random = pd.DataFrame(
+        rng.choice(case.expression.filter(like="G").columns, half.shape), columns=ends
+    )
+    none, true, false = (judge(case, prior=prior) for prior in (None, half, random))
+    rest = true[~true.prior]
+    return aupr(rest) - aupr(none.merge(rest[ends])), aupr(false) - aupr(none)
+
+
 def knockout_correlation(folder):
     net = infer(published(folder.parents[1], folder.name))
     measured = pd.read_csv(folder / "knockouts.tsv", sep="\t", index_col=0).loc[net.genes_]
+    warnings.simplefilter("ignore", UserWarning)
     predicted = np.array([net.knockout(gene).mean for gene in net.genes_])
     others = ~np.eye(len(predicted), dtype=bool)
     changes = [(x - np.median(x, axis=0))[others] for x in (predicted, measured.to_numpy())]
@@ -155,6 +160,10 @@ def main(data):
         correlations = each(knockout_correlation, [data / "networks" / name for name in DREAM4])
         small = [published(data, name) for name in SIMULATED["dream4_10"]]
         rows += [
+            (
+                "AUPR gained from a true half as the prior; from a random one",
+                np.round(each(prior_gains, cases), 3).tolist(),
+            ),
             ("Edges above 0.5 in shuffled DREAM4-100", each(n_likely, mixed)),
             ("Held-out one-step RMSE: skgenenet, persistence, ridge", errors),
             ("Correlation with the measured knockouts", np.round(correlations, 3)),

@@ -99,7 +99,7 @@ def large(data, psutil):
 
 
 def main(data):
-    """Time the default network method; the largest problems take a quarter of an hour."""
+    """Time the default network method; the largest problems take ten minutes."""
     warnings.simplefilter("ignore", UserWarning)
     header = ["Interface", "skgenenet (s)", "Forests (s)", "Ratio"]
     print_table("100 genes, against a forest per gene", header, against_forests(data))

@@ -36,7 +36,7 @@ class Study:
 
 
 def scored(net, gold):
-    """Return whether each pair of the gold's regulators and targets is true, and its probability."""
+    """Return, for the gold's regulators and targets, each pair's truth and probability."""
     true = pd.crosstab(gold.regulator, gold.target) > 0
     stated = net.probabilities_.reindex(index=true.index, columns=true.columns, fill_value=0)
     different = true.index.to_numpy()[:, None] != true.columns.to_numpy()

@@ -73,7 +73,7 @@ def dense_fit(terms, kinetics, discrepancy):
     return log_evidence, (variances * (X.T @ alpha))[1:]
 
 
-def enumerate_posterior(power):
+def enumerate_posterior():
     """Return each regulator's inclusion probability and mean slope."""
     total, edges, slopes = 0.0, np.zeros(N_REGULATORS), np.zeros(N_REGULATORS)
     odds = BELIEFS[0] / (1 - BELIEFS[0])
@@ -87,16 +87,15 @@ def enumerate_posterior(power):
             prior *= VARIANTS[delay].prod() / np.prod(
                 [factorial(chosen.count(x)) for x in {*chosen}]
             )
-            weight = np.exp(power * log_evidence) * prior
+            weight = np.exp(log_evidence) * prior
             total += weight
             edges[used] += weight
             np.add.at(slopes, regulator, weight * sizes * LIBRARY.slope[terms])
     return edges / total, slopes / edges
 
 
-@pytest.mark.parametrize("power", [1.0, 0.6])
-def test_random_pools_give_the_exact_inclusion_probabilities(power):
-    edges, slopes = enumerate_posterior(power)
+def test_random_pools_give_the_exact_inclusion_probabilities():
+    edges, slopes = enumerate_posterior()
     assert ((edges > 0.1) & (edges < 0.9)).sum() >= 2
     rng, state = np.random.default_rng(0), START
     proposal = PoolProposal(LIBRARY, PRIORS, np.array([[0, 0.9, 0.3, 0]]), 0 * BELIEFS, BELIEFS)
@@ -105,7 +104,7 @@ def test_random_pools_give_the_exact_inclusion_probabilities(power):
         sums, visits = EdgeSums.zeros((N_UNITS, 1, N_REGULATORS), n_sweeps), []
         for _ in range(n_sweeps):
             pool = proposal.draw(state.terms, rng)
-            state, _, inclusion = resample_terms(DESIGN, VALUES, state, pool, PRIORS, power, rng)
+            state, _, inclusion = resample_terms(DESIGN, VALUES, state, pool, PRIORS, rng)
             sums.add(pool, inclusion, LIBRARY)
             regulator = np.where(state.terms == EMPTY, -1, state.terms % N_REGULATORS)
             visits.append([(regulator == k).any(axis=1).mean() for k in range(N_REGULATORS)])

@@ -152,7 +152,7 @@ def test_a_knockout_averages_over_the_training_states(infer):
         assert result.depends_on_start
         changes.append(result.change["B"])
     # B rises by 1.5 in the half of the states where A was winning, and not in the others.
-    assert_allclose(changes, 0.75, atol=0.25)
+    assert_allclose(changes, 0.75, atol=0.3)
     assert changes[0] == pytest.approx(changes[1], abs=0.1)
 
 

@@ -12,6 +12,7 @@ from pandas.testing import assert_frame_equal
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
 
+pytestmark = pytest.mark.filterwarnings("ignore:The time courses say little")
 RUN = make_gene_network(420, n_regulators=10, n_series=2, n_points=8, random_state=0)
 
 

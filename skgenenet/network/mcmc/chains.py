@@ -12,7 +12,8 @@ from skgenenet.network.mcmc.effects_step import resample_effect_classes
 from skgenenet.network.mcmc.kinetics_step import resample_kinetics
 from skgenenet.network.mcmc.pools import PoolProposal
 from skgenenet.network.mcmc.schedule import Round
-from skgenenet.network.mcmc.statistics import collect_statistics, likelihood_power
+from skgenenet.network.mcmc.screening import screen_terms
+from skgenenet.network.mcmc.statistics import collect_statistics
 from skgenenet.network.mcmc.summary import EdgeSums
 from skgenenet.network.mcmc.term_step import Pool, resample_terms
 from skgenenet.network.model.gene import Drive, GeneParameters
@@ -92,36 +93,33 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
     design, is_first = block.design, not block.sums.n_sweeps
     beliefs = candidates.beliefs(block.targets)
     proposal = PoolProposal(library, priors, block.sums.mean(), block.recent, beliefs)
-    power = likelihood_power(priors) if plan.adaptive_tempering else priors.settings.tempering
     sums = EdgeSums.zeros(block.sums.by_chain.shape, plan.n_sweeps)
 
     def term_step(state: GeneParameters, pool: Pool) -> tuple[GeneParameters, Regression]:
-        state, regression, inclusion = resample_terms(
-            design, values, state, pool, priors, power, rng
-        )
+        state, regression, inclusion = resample_terms(design, values, state, pool, priors, rng)
         sums.add(pool, inclusion, library)
         return state, regression
 
     def drives(state: GeneParameters) -> Floats:
         return Drive.of(state, state.terms[state.terms != EMPTY], len(values))(design.fixed, values)
 
-    def effects_step(state: GeneParameters, step: int) -> GeneParameters:
-        if step % EFFECTS_EVERY or not len(design.loads):
+    def effects_step(state: GeneParameters) -> GeneParameters:
+        if not len(design.loads):
             return state
         return resample_effect_classes(design, drives(state), state, priors, rng)
 
     state, visited = block.parameters, []
-    for step in range(N_FIRST_KINETICS_STEPS if is_first else 0):
-        state = effects_step(resample_kinetics(design, values, state, priors, rng), step)
+    for _ in range(N_FIRST_KINETICS_STEPS if is_first else 0):
+        state = effects_step(resample_kinetics(design, values, state, priors, rng))
     for sweep in range(plan.n_sweeps):
-        if plan.scan and sweep == 0:
-            for regulators in proposal.scan_parts(rng):
-                state, regression = term_step(state, proposal.offer(state.terms, regulators, rng))
-            np.minimum(sums.by_chain, 1, out=sums.by_chain)  # Each pool counted the present terms.
+        if plan.screen and sweep == 0:
+            terms = screen_terms(design, library, values, state, drives(state), priors, beliefs)
+            state, regression = term_step(state, proposal.offer(state.terms, terms))
         else:
             state, regression = term_step(state, proposal.draw(state.terms, rng))
         state = resample_kinetics(design, values, state, priors, rng, regression)
-        state = effects_step(state, sweep)
+        if sweep % EFFECTS_EVERY == 0:
+            state = effects_step(state)
         visited.append(state)
 
     old_weight = 0.0 if is_first else FORGETTING_FACTOR**plan.n_sweeps

@@ -7,6 +7,8 @@ from skgenenet.network.data.design import Design
 from skgenenet.network.model.gene import GeneParameters
 from skgenenet.network.model.priors import Priors
 
+MIN_CHANCE = 0.05
+
 
 def resample_effect_classes(
     design: Design,
@@ -15,11 +17,16 @@ def resample_effect_classes(
     priors: Priors,
     rng: np.random.Generator,
 ) -> GeneParameters:
-    """Redraw the classes of one load, chosen at random.
+    """Redraw the classes of one load, chosen at random and more often if it often acts.
 
     All series move at once, each given the others' last classes, which is close to exact.
     """
-    effect, classes = int(rng.integers(len(design.loads))), parameters.effect_classes.copy()
+    counts = priors.statistics.effect_classes + 1
+    chance = MIN_CHANCE + counts[:, 1:].sum(axis=1) / counts.sum(axis=1)
+    effect, classes = (
+        rng.choice(len(chance), p=chance / chance.sum()),
+        parameters.effect_classes.copy(),
+    )
     score = np.log(priors.effect_class_weights(classes, effect))
     for option in range(score.shape[2]):
         classes[:, :, effect] = option

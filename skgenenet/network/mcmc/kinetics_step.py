@@ -23,7 +23,7 @@ def resample_kinetics(
 ) -> GeneParameters:
     """Move the kinetics with the coefficients integrated out, then draw those.
 
-    The noise is not drawn: it becomes the mean squared residual. The likelihood is not tempered.
+    The noise is not drawn: it becomes the mean squared residual. No discrepancy is added here.
     `present` is the regression under the present parameters, if it is at hand.
     """
     n_units, (mean, std) = len(parameters.noise), priors.kinetics()

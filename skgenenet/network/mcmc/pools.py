@@ -1,7 +1,5 @@
 """The random pools of terms that the Gibbs step chooses from."""
 
-from collections.abc import Iterator
-
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
@@ -11,10 +9,9 @@ from skgenenet.network.model.priors import Priors
 from skgenenet.network.model.terms import EMPTY, TermLibrary
 
 # Regulators are drawn by this power of their probability so far, plus a floor.
-PROPOSAL_POWER, PROPOSAL_FLOOR = 0.4, 0.02
+PROPOSAL_POWER, PROPOSAL_FLOOR = 0.4, 0.005
 # The size of a pool, by the number of regulators.
-POOL_SIZES = {1: 4, 5: 24, 30: 24, 100: 40, 600: 40, 1500: 80}
-SCAN_POOL_SIZE = 64
+POOL_SIZES = {1: 4, 5: 24, 30: 24, 100: 40, 600: 80}
 
 
 class PoolProposal:
@@ -48,27 +45,21 @@ class PoolProposal:
     def draw(self, present: Ints, rng: np.random.Generator) -> Pool:
         """Return a pool for units whose slots hold the `present` terms."""
         targets = self._targets(present).repeat(present.shape[1] + self.size, axis=1)
-        return self._pool(present, _draw_columns(self.regulators, targets, rng), rng)
+        regulators = _draw_columns(self.regulators, targets, rng)
+        delays, curves = (_draw_columns(x, regulators, rng) for x in (self.delays, self.curves))
+        return self._pool(present, self.library.number(regulators, delays, curves))
 
-    def scan_parts(self, rng: np.random.Generator) -> Iterator[Ints]:
-        """Yield every regulator once, in groups that fit a pool."""
-        n_regulators = self.library.n_regulators
-        yield from np.array_split(rng.permutation(n_regulators), -(-n_regulators // SCAN_POOL_SIZE))
-
-    def offer(self, present: Ints, regulators: Ints, rng: np.random.Generator) -> Pool:
-        """Return a pool of the given regulators. It serves to start a chain, and is not exact."""
-        n_members = present.shape[1] + len(regulators)
+    def offer(self, present: Ints, terms: Ints) -> Pool:
+        """Return a pool of the given (unit, member) terms, as if they were drawn evenly."""
         pool = self._pool(
-            present, np.tile(np.resize(regulators, n_members), (len(present), 1)), rng
+            present, terms[:, np.arange(-present.shape[1], terms.shape[1]) % terms.shape[1]]
         )
-        return pool._replace(log_proposal=np.full(pool.terms.shape, -np.log(n_members)))
+        return pool._replace(log_proposal=np.full(pool.terms.shape, -np.log(pool.terms.shape[1])))
 
     def _targets(self, present: Ints) -> Ints:
         return np.arange(len(present))[:, None] % len(self.log_odds)
 
-    def _pool(self, present: Ints, regulators: Ints, rng: np.random.Generator) -> Pool:
-        delays, curves = (_draw_columns(x, regulators, rng) for x in (self.delays, self.curves))
-        terms = self.library.number(regulators, delays, curves)
+    def _pool(self, present: Ints, terms: Ints) -> Pool:
         np.copyto(terms[:, : present.shape[1]], present, where=present != EMPTY)
         edges = self._targets(present), self.library.parts(terms)[0]
         return Pool(

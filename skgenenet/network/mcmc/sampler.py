@@ -22,7 +22,7 @@ BLOCK_UNITS, BLOCK_VALUES = 200, 60_000
 # If the first sweep leaves genes covarying this many times more than chance, they may move together
 # within a time step. A short trial of both readings, on some of the targets, then decides.
 SAME_SAMPLE_COVARIATION = 6.0
-TRIAL = [Round(n_sweeps=3, scan=k < 2) for k in range(4)]
+TRIAL = [Round(n_sweeps=3, screen=k in (1, 2)) for k in range(4)]
 
 
 class Sample(NamedTuple):
@@ -86,7 +86,7 @@ def sample(
     with workers.session(effort.n_sweeps * n_blocks) as run:
         if same_sample is None and settings.same_sample:
             some = shares[:1]
-            probe = run_chains(some, False, [Round(n_sweeps=1, scan=True)])[1]
+            probe = run_chains(some, False, [Round(n_sweeps=1)])[1]
             same_sample = residual_covariation(probe) > SAME_SAMPLE_COVARIATION
             if same_sample:
                 fits = [

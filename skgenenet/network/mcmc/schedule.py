@@ -8,8 +8,9 @@ import numpy as np
 # The fewest and the most rounds; between these, a round has so many sweeps.
 WARM_UP_ROUNDS, WARM_UP_ROUND_SWEEPS = (8, 16), 1
 SAMPLING_ROUNDS, SAMPLING_ROUND_SWEEPS = (6, 18), 5
-SCAN_ROUNDS = (0, 3)
-DEFAULT_SWEEPS, SWEEP_BUDGET = (30, 140), 5_500_000
+SCREENING_ROUNDS = (1, 3, 5)
+# The default number of sweeps, by the number of values that a sweep filters.
+DEFAULT_SWEEPS = {40_000: 140, 70_000: 80, 140_000: 42, 2_000_000: 40, 8_000_000: 32}
 MIN_SWEEPS = 8
 N_DRAWS = 48
 # A trace of the warm-up ranks the edges that are never drawn into a pool again.
@@ -23,10 +24,8 @@ class Round:
     Attributes
     ----------
     n_sweeps : int
-    scan : bool
-        Whether the first sweep offers every regulator, in place of a random pool.
-    adaptive_tempering : bool
-        Whether residuals that covary weaken the evidence. At first they only show missing edges.
+    screen : bool
+        Whether the first sweep screens every regulator, in place of a random pool.
     earlier_weight : float
         The weight left to the estimates of earlier rounds.
     n_draws : int
@@ -34,8 +33,7 @@ class Round:
     """
 
     n_sweeps: int
-    scan: bool = False
-    adaptive_tempering: bool = False
+    screen: bool = False
     earlier_weight: float = 1.0
     n_draws: int = 0
 
@@ -57,10 +55,9 @@ class Effort(NamedTuple):
         if not trust:
             return cls(1, MIN_SWEEPS)
         n_chains = int(np.clip(100 // n_targets, 2, 16))
-        affordable = SWEEP_BUDGET // (n_chains * n_targets * (n_points + 40))
-        return cls(
-            n_chains, n_sweeps or int(max(trust * np.clip(affordable, *DEFAULT_SWEEPS), MIN_SWEEPS))
-        )
+        size = np.log(n_chains * n_targets * (n_points + 40))
+        default = np.interp(size, np.log(list(DEFAULT_SWEEPS)), list(DEFAULT_SWEEPS.values()))
+        return cls(n_chains, n_sweeps or int(max(trust * default, MIN_SWEEPS)))
 
     def rounds(self) -> list[Round]:
         """Warm up for a fifth of the sweeps, or up to half of few; then sample."""
@@ -75,8 +72,7 @@ class Effort(NamedTuple):
         return [
             Round(
                 n_sweeps=n_sweeps,
-                scan=k == 0 or (k in SCAN_ROUNDS and k < len(warm_up)),
-                adaptive_tempering=k > min(max(SCAN_ROUNDS), len(warm_up) - 1),
+                screen=k in SCREENING_ROUNDS and k < len(warm_up),
                 earlier_weight=WARM_UP_WEIGHT if k == len(warm_up) else 1.0,
                 n_draws=min(n_draws[k], n_sweeps),
             )

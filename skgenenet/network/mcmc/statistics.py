@@ -61,12 +61,6 @@ def residual_covariation(priors: Priors) -> float:
     return max(priors.statistics.residual_covariation / max(priors.statistics.n_targets, 1), 1.0)
 
 
-def likelihood_power(priors: Priors) -> float:
-    """Return the tempering, which is stronger where genes share causes that the model lacks."""
-    settings = priors.settings
-    return max(settings.tempering / residual_covariation(priors), settings.min_tempering)
-
-
 def _covariation(residuals: Floats) -> float:
     """Compare the correlations of (chain, target, point) residuals with those due to chance."""
     _, n_targets, n_points = residuals.shape

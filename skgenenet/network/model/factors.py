@@ -22,7 +22,7 @@ from skgenenet.series import TimeCourses
 from skgenenet.standardisation import principal_components
 
 MAX_TIMES = 200
-MIN_SERIES_FOR_BATCH, MIN_GENES_FOR_BATCH = 4, 10
+MIN_SERIES_FOR_BATCH, MAX_PANEL = 4, 10
 # A factor that explains less of a gene's variance than this is not worth its time.
 MIN_VARIANCE = 0.01
 # A pattern over series must stand out so far from noise, and change so little within them.
@@ -106,7 +106,7 @@ def _time_factors(courses: TimeCourses, settings: Settings) -> Floats:
 
 def _series_factor(courses: TimeCourses) -> Floats:
     """Return the leading pattern of the series' means, if the series differ so throughout."""
-    if len(courses.slices) < MIN_SERIES_FOR_BATCH or len(courses.genes) < MIN_GENES_FOR_BATCH:
+    if len(courses.slices) < MIN_SERIES_FOR_BATCH or len(courses.genes) <= MAX_PANEL:
         return np.zeros((len(courses.time), 0))
     means = np.array([courses.filled[points].mean(axis=0) for points in courses.slices])
     # What an input can explain is left to it.

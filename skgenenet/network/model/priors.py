@@ -105,7 +105,7 @@ class Priors:
         fit += shape * np.log(shape / (shape + mean)) + degree * np.log(mean / (shape + mean))
         log_prior = -0.5 * np.log(DEGREE_SHAPES / self.settings.typical_degree_shape) ** 2
         weights = special.softmax(fit.sum(axis=1) + log_prior)
-        return self.settings.hub_sharpening * float(np.exp(weights @ np.log(DEGREE_SHAPES)))
+        return float(np.exp(weights @ np.log(DEGREE_SHAPES)))
 
     def delay_weights(self) -> Floats:
         """Return the (regulator, delay) prior weights."""

@@ -33,8 +33,6 @@ class Settings:
     # Shared factors: the most that follow time, and the number of genes that each of them needs.
     max_factors: int = 8
     genes_per_factor: int = 25
-    # Whether they are the principal components of all samples, which leaves little to regulators.
-    all_factors: bool = False
     # The prior variance of a gene's loading, as a share of the variance that the factor explains.
     factor_scale: float = 0.5
     # Whether a gene may be offset in a whole series, or in a group of them, as by an unnamed batch.
@@ -50,26 +48,24 @@ class Settings:
     kinetics_std: tuple[float, float, float] = (1.0, 2.0, 2.5)
     kinetics_concentration: float = 4.0
 
+    # Set by the fit, for rows that show no order and for dynamics that get no weight.
+    # Whether regulators may act through a protein, which also reads the same sample in part.
+    protein_delays: bool = True
+    # Whether the shared factors are the principal components of all samples.
+    all_factors: bool = False
+
     # Heuristics. The ablation benchmark switches each off in turn.
-    # The likelihood's power when terms are chosen, since no such model is exactly true.
-    tempering: float = 0.9
-    # That power falls as far as this where the genes' residuals covary.
-    min_tempering: float = 0.25
     # This share of a gene's variance counts as unexplained when terms are chosen, so that precise
     # data do not recruit regulators to mend the shape of a curve.
-    discrepancy: float = 0.04
+    discrepancy: float = 0.05
     # Whether a regulator with many targets is likelier to have another.
     hub_prior: bool = True
-    # Probabilities are smoother than the counts that they stand for, which hides some hubs.
-    hub_sharpening: float = 0.7
     # Whether the prior of an input's effect has heavy tails.
     heavy_tailed_inputs: bool = True
     # Whether a series' first sample is kept from speaking for or against an edge.
     neutral_starts: bool = True
     # Whether to look for a treatment that the user did not name.
     hidden_treatment: bool = True
-    # Whether regulators may act through a protein, which also reads the same sample in part.
-    protein_delays: bool = True
     # Whether regulators may be found to act within the same sample.
     same_sample: bool = True
     # The number of short fits by which the samples' offsets are refined.

@@ -73,7 +73,7 @@ class TermLibrary:
         """The number of regulators."""
         return len(self.start)
 
-    def number(self, regulator: Ints, delay: Ints, curve: Ints) -> Ints:
+    def number(self, regulator: Ints, delay: Ints | int, curve: Ints | int) -> Ints:
         """Return the terms with these parts."""
         return (curve * N_DELAYS + delay) * self.n_regulators + regulator
 

@@ -1,0 +1,105 @@
+"""Each heuristic of the default method, on data where the result is worse without it."""
+
+import numpy as np
+import pandas as pd
+import pytest
+from bench_ablation import FAMILIES, REGULATORS, judge, n_false
+from network_sets import aupr
+
+from skgenenet import ARDNetworkInferrer
+from skgenenet.network.model.settings import Settings
+
+
+def with_and_without(cases, measure, options=(), **off):
+    options = {"n_sweeps": 40} | dict(options)
+    return [
+        np.mean([measure(judge(case, settings, **options)) for case in cases])
+        for settings in (Settings(), Settings(**off))
+    ]
+
+
+def family(name, n_cases=2):
+    return [FAMILIES[name](seed) for seed in range(200, 200 + n_cases)]
+
+
+def log_loss(table):
+    return -np.log(np.where(table.true, table.probability, 1 - table.probability) + 1e-6).sum()
+
+
+@pytest.mark.parametrize(
+    ("off", "name", "n_cases", "gain"),
+    [
+        ({"hub_prior": False}, "relaxing", 3, 0.03),
+        ({"neutral_starts": False}, "relaxing", 3, 0.02),
+        ({"hidden_treatment": False}, "untold", 1, 0.1),
+        ({"n_offset_fits": 0}, "offsets", 3, 0.01),
+    ],
+    ids=str,
+)
+def test_it_ranks_edges_better(off, name, n_cases, gain):
+    on, without = with_and_without(family(name, n_cases), aupr, **off)
+    assert on > without + gain
+
+
+@pytest.mark.parametrize(
+    ("off", "name"),
+    [
+        ({"discrepancy": 0.0}, "precise"),
+        ({"series_offsets": False}, "unnamed batch"),
+        ({"n_control_runs": 0}, "shuffled"),
+        ({"max_factors": 0}, "pulse"),
+    ],
+    ids=str,
+)
+def test_it_prevents_false_edges(off, name):
+    on, without = with_and_without(family(name), n_false, **off)
+    assert 1.5 * on + 1 < without
+
+
+def test_negative_controls_hand_a_genome_over_to_co_expression():
+    cases, options = family("genome", 1), {"regulators": REGULATORS}
+    on, without = with_and_without(cases, aupr, options, negative_controls=False)
+    assert on > 1.3 * without
+
+
+def test_the_blend_of_estimates_has_less_sampling_error():
+    on, without = with_and_without(
+        family("relaxing"), log_loss, {"n_sweeps": 14}, blend_estimates=False
+    )
+    assert on < 0.98 * without
+
+
+def test_the_same_sample_reading_finds_fast_targets():
+    rng = np.random.default_rng(0)
+    regulators = rng.normal(size=(40, 3))
+    targets = regulators.repeat(6, axis=1) * np.resize([1, -1], 18) + rng.normal(0, 0.4, (40, 18))
+    table = pd.DataFrame(np.c_[regulators, targets]).add_prefix("G").rename_axis("time")
+    edges = pd.DataFrame(
+        {"regulator": table.columns[:3].repeat(6), "target": table.columns[3:], "sign": 0}
+    )
+
+    def error(same_sample):
+        net = ARDNetworkInferrer(regulators=list(table.columns[:3]), n_sweeps=30, random_state=0)
+        net._settings = Settings(same_sample=same_sample)
+        return np.abs(
+            np.abs(net.fit(table).edges().merge(edges[["regulator", "target"]]).slope) - 1
+        ).mean()
+
+    with pytest.warns(UserWarning, match="same sample"):
+        assert error(True) < error(False) / 2
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_heavy_tails_let_an_input_have_a_large_effect():
+    rng = np.random.default_rng(0)
+    index = pd.MultiIndex.from_product([range(4), range(10)], names=["series", "time"])
+    table = pd.DataFrame(rng.normal(0, 0.2, (40, 3)), index, list("ABC"))
+    table["mutant"] = np.repeat([0, 0, 1, 1], 10)
+    table["A"] += 2 * table["mutant"]
+
+    def effect(heavy):
+        net = ARDNetworkInferrer(inputs="mutant", n_sweeps=30, random_state=0)
+        net._settings = Settings(heavy_tailed_inputs=heavy)
+        return net.fit(table).input_effects().set_index("target").effect["A"]
+
+    assert abs(effect(True) - 2) < 0.4 < abs(effect(False) - 2)
