@@ -7,7 +7,7 @@ import damage
 import numpy as np
 from harness import print_table, run
 from joblib import Parallel, delayed
-from network_sets import SIMULATORS, aupr, judged, published, shuffled
+from network_sets import SIMULATORS, aupr, autoregression, judged, published, shuffled
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import Simulation, make_gene_network, make_genome_study
@@ -16,6 +16,7 @@ from skgenenet.network.model.settings import Settings
 SEEDS = range(200, 203)
 REGULATORS = [f"G{k + 1}" for k in range(15)]
 OFF = {
+    "tempering": 1.0,
     "discrepancy": 0.0,
     "hub_prior": False,
     "heavy_tailed_inputs": False,
@@ -69,6 +70,7 @@ FAMILIES = {
     "offsets": damaged(damage.log_offsets),
     "unnamed batch": damaged(damage.unnamed_batch),
     "shuffled": lambda seed: shuffled(make_gene_network(50, random_state=seed), seed),
+    "unrelated": lambda seed: autoregression(seed, 100, strength=0),
     "pulse": shared_pulse,
     "genome": genome,
 }

@@ -44,6 +44,7 @@ def test_it_ranks_edges_better(off, name, n_cases, gain):
 @pytest.mark.parametrize(
     ("off", "name"),
     [
+        ({"tempering": 1.0}, "unrelated"),
         ({"discrepancy": 0.0}, "precise"),
         ({"series_offsets": False}, "unnamed batch"),
         ({"n_control_runs": 0}, "shuffled"),

@@ -87,7 +87,7 @@ def enumerate_posterior():
             prior *= VARIANTS[delay].prod() / np.prod(
                 [factorial(chosen.count(x)) for x in {*chosen}]
             )
-            weight = np.exp(log_evidence) * prior
+            weight = np.exp(SETTINGS.tempering * log_evidence) * prior
             total += weight
             edges[used] += weight
             np.add.at(slopes, regulator, weight * sizes * LIBRARY.slope[terms])

@@ -10,7 +10,7 @@ WARM_UP_ROUNDS, WARM_UP_ROUND_SWEEPS = (8, 16), 1
 SAMPLING_ROUNDS, SAMPLING_ROUND_SWEEPS = (6, 18), 5
 SCREENING_ROUNDS = (1, 3, 5)
 # The default number of sweeps, by the number of values that a sweep filters.
-DEFAULT_SWEEPS = {40_000: 140, 70_000: 80, 140_000: 42, 2_000_000: 40, 8_000_000: 32}
+DEFAULT_SWEEPS = {36_000: 140, 50_000: 100, 140_000: 36, 2_000_000: 36, 8_000_000: 32}
 MIN_SWEEPS = 8
 N_DRAWS = 48
 # A trace of the warm-up ranks the edges that are never drawn into a pool again.

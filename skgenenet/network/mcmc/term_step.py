@@ -72,7 +72,7 @@ def resample_terms(
     priors: Priors,
     rng: np.random.Generator,
 ) -> tuple[GeneParameters, Regression, Inclusion]:
-    """Redraw each slot in turn, given the others.
+    """Redraw each slot in turn, given the others. Only this step tempers the likelihood.
 
     The regression on the new terms comes back too, to spare the next step the work.
     """
@@ -86,6 +86,7 @@ def resample_terms(
         regression.gram,
         ridges,
         regression.n_seen,
+        settings.tempering,
         pool.regulator,
         np.stack(
             [pool.log_odds - pool.log_proposal, np.log(settings.repeat_odds) - pool.log_proposal]
@@ -105,6 +106,7 @@ def _resample_units(
     gram: Floats,
     ridges: Floats,
     n_seen: Ints,
+    power: float,
     regulator: Ints,
     log_weights: Floats,
     uniforms: Floats,
@@ -129,7 +131,7 @@ def _resample_units(
                 regress(gram[u], ridges[u], included, n_included, factor, left)
                 for m in range(n_members):
                     gain = _log_bayes_factor(left, first + m, ridges[u, first + m], n_seen[u])
-                    probability[m] = gain + log_weights[min(n_same[m], 1), u, m]
+                    probability[m] = power * gain + log_weights[min(n_same[m], 1), u, m]
                 for k in range(first - 1, n_included):
                     probability[included[k] - first] = -np.inf
                 # The prior weight of a set is shared among its arrangements in slots and pool.

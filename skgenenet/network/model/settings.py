@@ -55,9 +55,11 @@ class Settings:
     all_factors: bool = False
 
     # Heuristics. The ablation benchmark switches each off in turn.
+    # The likelihood's power when terms are chosen, since no such model is exactly true.
+    tempering: float = 0.8
     # This share of a gene's variance counts as unexplained when terms are chosen, so that precise
     # data do not recruit regulators to mend the shape of a curve.
-    discrepancy: float = 0.05
+    discrepancy: float = 0.04
     # Whether a regulator with many targets is likelier to have another.
     hub_prior: bool = True
     # Whether the prior of an input's effect has heavy tails.
