@@ -297,8 +297,8 @@ def _assume_times(
     read_as = "evenly spaced in each series"
     if series is None:
         first = find_restarts(rows)
-        if split_cycles and first.sum() == 1:
-            first = find_cycles(rows)
+        if split_cycles and (cycles := find_cycles(rows)).sum() > first.sum():
+            first |= cycles
         series, starts = np.cumsum(first), np.flatnonzero(first)
         read_as = "one evenly spaced series"
         if len(starts) > 1:

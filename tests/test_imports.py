@@ -28,7 +28,7 @@ NETWORK_LAYERS = [
     ["preparation"],
     ["problem", "predict", "mcmc", "evaluation"],
     ["per_gene_gp", "evidence", "fitted", "check", "labelling"],
-    ["methods"],
+    ["methods", "refinement"],
     ["estimator"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}

@@ -16,9 +16,10 @@ from skgenenet.network.check import DataCheck, describe
 from skgenenet.network.evidence.calibration import Calibrated, calibrate
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.labelling import label_edges
-from skgenenet.network.methods import Inference, infer_map, infer_posterior, refine_offsets
+from skgenenet.network.methods import Inference, infer_map, infer_posterior
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.problem import Problem, prepare
+from skgenenet.network.refinement import refine_offsets
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels
@@ -71,7 +72,8 @@ class ARDNetworkInferrer(FittedNetwork):
         includes the gene's effect on itself.
     convergence_ : Series
         For each gene, the largest difference in an edge's probability between independent chains.
-        0 is best; NaN for "map". If many pass 0.5, raise `n_sweeps`.
+        0 is best; NaN for "map", and where `dynamics_weight_` is 0.
+        If many pass 0.5, raise `n_sweeps`.
     dynamics_weight_ : float
         From 0 to 1: how far the edges rest on the time courses, rather than on co-expression.
     scale_ : str

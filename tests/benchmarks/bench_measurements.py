@@ -10,7 +10,7 @@ from network_sets import aupr
 from skgenenet.datasets import Simulation
 
 # Seeds that played no part in choosing the defaults.
-SEEDS = range(300, 304)
+SEEDS = range(400, 404)
 
 
 def both_scores(kind, base, seed):

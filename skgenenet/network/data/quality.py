@@ -16,11 +16,11 @@ MIN_GENES_FOR_EMPTY = 3
 
 def unusable_genes(courses: TimeCourses, kind: str) -> dict[Hashable, str]:
     """Return the genes that cannot be modelled, each with the reason."""
-    seen = (courses.counts > 0).sum(axis=0)
+    seen = (courses.in_time.counts > 0).sum(axis=0)
     low, high = np.fmin.reduce(courses.rows), np.fmax.reduce(courses.rows)
     reasons = np.select(
         [
-            seen == 0,
+            np.isnan(low),
             high - low <= ROUNDING * np.abs(high),
             seen < MIN_POINTS,
             _barely_detected(courses, kind),

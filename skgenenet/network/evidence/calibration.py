@@ -62,7 +62,7 @@ def calibrate(
     shape = len(regulators), levels.shape[1]
     if controls.trust == 1 and not len(candidates.prior.target):
         activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
-        added = sparse.csr_array(shape), sparse.csr_array(shape)
+        added: tuple[sparse.csr_array, ...] = (sparse.csr_array(shape),) * 2
     else:
         notes += _sign_notes(problem, estimates.slope)
         sampled = Sampled(
@@ -86,7 +86,7 @@ def _merge(
     sign: np.ndarray,
     activities: Floats,
     levels: Floats,
-) -> tuple[sparse.csr_array, sparse.csr_array]:
+) -> tuple[sparse.csr_array, ...]:
     """Put the final edges into `estimates`; return the probabilities and slopes that they add."""
     rows, genes, added, slopes = [], [], [], []
     for part in chunks(len(sampled.targets), len(probability)):
@@ -105,13 +105,8 @@ def _merge(
         estimates.probability[:, part] = final
         estimates.slope[:, part] = sign[:, part] * (share * dynamic + (1 - share) * direct)
         estimates.nonlinearity[:, part] *= share
-    places, shape = (
-        (np.concatenate(rows), np.concatenate(genes)),
-        (len(probability), levels.shape[1]),
-    )
-    return sparse.csr_array((np.concatenate(added), places), shape), sparse.csr_array(
-        (np.concatenate(slopes), places), shape
-    )
+    places, shape = tuple(map(np.concatenate, (rows, genes))), (len(probability), levels.shape[1])
+    return tuple(sparse.csr_array((np.concatenate(x), places), shape) for x in (added, slopes))
 
 
 def _share_among_identical(estimates: EdgeEstimates, candidates: Candidates) -> None:
@@ -147,22 +142,12 @@ def _notes(controls: Controls) -> list[str]:
 
 def _sign_notes(problem: Problem, slope: Floats) -> list[str]:
     """Name the known edges whose sign the time courses contradict."""
-    candidates, genes = problem.candidates, problem.courses.genes
-    known = candidates.stated.subset(
-        (candidates.stated.probability == 1) & np.isin(candidates.stated.target, candidates.targets)
-    )
-    against = (
-        known.sign * slope[known.regulator, candidates.targets.searchsorted(known.target)]
-        < -MIN_SLOPE
-    )
-    pairs = zip(
-        genes[candidates.regulators[known.regulator[against]]],
-        genes[known.target[against]],
-        strict=True,
-    )
+    candidates, stated, genes = problem.candidates, problem.candidates.stated, problem.courses.genes
+    known = stated.subset((stated.probability == 1) & np.isin(stated.target, candidates.targets))
+    slopes = slope[known.regulator, candidates.targets.searchsorted(known.target)]
+    against = known.subset(known.sign * slopes < -MIN_SLOPE)
+    if not len(against.target):
+        return []
+    pairs = zip(genes[candidates.regulators[against.regulator]], genes[against.target], strict=True)
     names = listing(f"{regulator} -> {target}" for regulator, target in pairs)
-    return (
-        [f"These known edges keep their signs, though the data suggest the opposite: {names}."]
-        if names
-        else []
-    )
+    return [f"These known edges keep their signs, though the data suggest the opposite: {names}."]

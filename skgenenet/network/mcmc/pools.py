@@ -60,6 +60,7 @@ class PoolProposal:
         return np.arange(len(present))[:, None] % len(self.log_odds)
 
     def _pool(self, present: Ints, terms: Ints) -> Pool:
+        terms = np.ascontiguousarray(terms)  # Another layout would be compiled anew.
         np.copyto(terms[:, : present.shape[1]], present, where=present != EMPTY)
         edges = self._targets(present), self.library.parts(terms)[0]
         return Pool(

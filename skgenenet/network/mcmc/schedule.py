@@ -52,8 +52,6 @@ class Effort(NamedTuple):
 
         The less the edges will `trust` the chains, the shorter these are.
         """
-        if not trust:
-            return cls(1, MIN_SWEEPS)
         n_chains = int(np.clip(100 // n_targets, 2, 16))
         size = np.log(n_chains * n_targets * (n_points + 40))
         default = np.interp(size, np.log(list(DEFAULT_SWEEPS)), list(DEFAULT_SWEEPS.values()))

@@ -64,22 +64,25 @@ def _fit(courses: TimeCourses, member: Floats) -> Floats:
     coefficients = np.vstack([offsets, np.zeros((trend.shape[1], y.shape[1]))])
     follows = ~courses.first[point, None]
     y_before, X_before = (courses.with_rows(x).values[point - 1] * follows for x in (y, X))
+    starts = ~follows[:, 0]
     X_start, X_later = X * ~follows, X * follows
     for _ in range(3):
         now, before = y - X @ coefficients, y_before - X_before @ coefficients
         slope = (now * before).sum(axis=0) / ((before * before).sum(axis=0) + 1e-300)
         slope = slope.clip(0, MAX_AUTOCORRELATION)
-        # Prais and Winsten's regression: a step is y - slope * (y before), and a start is y itself,
-        # weighted by 1 - slope^2.
-        steps, a, cross = (
+        # Prais and Winsten's regression: a step is y - slope * (y before), and a start is y itself.
+        noise = ((now - slope * before) ** 2).mean(axis=0, where=follows)
+        start_weight = (1 - slope**2) * _start_precision(
+            y[starts], member[starts], noise / (1 - slope**2)
+        )
+        steps, cross, a = (
             (y - slope * y_before) * follows,
-            slope[:, None, None],
             X_later.T @ X_before,
+            slope[:, None, None],
         )
         gram = X_later.T @ X_later - a * (cross + cross.T) + a * a * (X_before.T @ X_before)
-        gram += (1 - a * a) * (X_start.T @ X_start)
-        moment = X_later.T @ steps - slope * (X_before.T @ steps) + (1 - slope**2) * (X_start.T @ y)
-        noise = ((now - slope * before) ** 2 * np.where(follows, 1, 1 - slope**2)).mean(axis=0)
+        gram += start_weight[:, None, None] * (X_start.T @ X_start)
+        moment = X_later.T @ steps - slope * (X_before.T @ steps) + start_weight * (X_start.T @ y)
         # A large common term leaves the gene's own mean free.
         variance, total = 2 * np.mean((offsets - share @ offsets) ** 2), np.mean(y**2)
         prior = block_diag(
@@ -89,3 +92,12 @@ def _fit(courses: TimeCourses, member: Floats) -> Floats:
         coefficients = np.linalg.solve(gram + ridge, moment.T[..., None])[..., 0].T
         offsets = coefficients[: len(share)]
     return offsets - share @ offsets
+
+
+def _start_precision(y: Floats, member: Floats, variance: Floats) -> float:
+    """Return how much more alike than other samples the starts of a batch's series are."""
+    fitted, _, rank, _ = np.linalg.lstsq(member, y)
+    if len(y) < rank + 2:
+        return 1.0
+    scatter = ((y - member @ fitted) ** 2).sum(axis=0) / (len(y) - rank)
+    return float(1 / np.clip(np.mean(scatter / (variance + 1e-300)), 0.05, 20))

@@ -21,9 +21,12 @@ MIN_POINTS, MIN_GENES_FOR_SAMPLES = 8, 5
 # The standardised errors of sound values have at most the tails of this distribution. Wild ones are
 # told from them at this false discovery rate, and are never smaller than this.
 SOUND_ERRORS, WILD_FDR, MIN_WILD_ERROR = stats.t(10, scale=0.7), 0.02, 4.0
-# A sample whose errors are larger by up to this factor keeps its full weight.
-USUAL_NOISE_FACTOR = 2.0
-# A sample with less than this weight is set aside.
+# Once so many values, and such a share, are plainly wild, milder ones are likely to be so too.
+MANY_WILD, MANY_WILD_SHARE, MILD_ERROR = 3, 0.001, 2.5
+# Sound samples have errors of about 0.55, since the errors' variance is generous. A sample loses
+# weight beyond this size, or what chance allows among few genes, and is soon set aside.
+USUAL_ERROR, MAX_NOISE_FACTOR = 1.5, 1.3
+# A library with less than this weight is set aside.
 MIN_SAMPLE_WEIGHT = 0.15
 MAX_COUNT_WEIGHT = 3.0
 
@@ -67,8 +70,9 @@ def weigh(courses: TimeCourses, scale: Scale, depth: Floats | None) -> Weights:
         errors = standardised_errors(courses, values, ignored) * np.sqrt(precision.clip(0, 1))
         factor = np.ones(n_rows)
         if values.shape[1] >= MIN_GENES_FOR_SAMPLES:
-            factor = np.fmax(robust_std(errors, axis=1) / USUAL_NOISE_FACTOR, 1)
-        noisy = (factor**-2 < MIN_SAMPLE_WEIGHT * USUAL_NOISE_FACTOR**2) & ~shallow
+            usual = max(USUAL_ERROR, 1 + 3 / np.sqrt(values.shape[1]))
+            factor = np.fmax(robust_std(errors, axis=1) / usual, 1)
+        noisy = (factor > MAX_NOISE_FACTOR) & ~shallow
         wild = _wild(errors / factor[:, None]) & ~(noisy | shallow)[:, None]
         weights = Weights(precision / factor[:, None] ** 2, shallow, noisy, wild)
         if (weights.set_aside == ignored).all():
@@ -101,13 +105,14 @@ def standardised_errors(courses: TimeCourses, values: Floats, ignored: Bools) ->
         usual**2
         + np.fmax(neighbours.step, _in_other_series(others, neighbours.expected))[point] ** 2
     )
-    # A stimulus can move a gene through its whole range in the first step, so a series' start is
-    # judged by the range of the gene's other values.
-    starts, extremes = courses.first[point], np.sort(others.rows, axis=0)
+    # A stimulus can move a gene through its whole range in the first step, and the last step is
+    # often long. So the ends of a series are judged by the range of the gene's other values.
+    ends = (courses.first | np.roll(courses.first, -1))[point]
+    extremes = np.sort(others.rows, axis=0)
     n_used, genes = (~np.isnan(others.rows)).sum(axis=0), np.arange(values.shape[1])
     low, high = extremes[1], extremes[n_used - 2, genes]
-    errors[starts] = (values - values.clip(low, high))[starts]
-    variance[starts] += ((high - low) / 8) ** 2
+    errors[ends] = (values - values.clip(low, high))[ends]
+    variance[ends] += ((high - low) / 8) ** 2
     is_used = ~np.isnan(others.rows)
     with np.errstate(invalid="ignore", divide="ignore"):
         total = (others.values * others.counts)[point] - np.nan_to_num(others.rows)
@@ -136,10 +141,18 @@ def _in_other_series(courses: TimeCourses, expected: Floats) -> Floats:
 
 
 def _wild(errors: Floats) -> Bools:
-    """Flag large errors. Many genes that rise in the same sample are a pulse, and are spared."""
+    """Flag the errors that are too large to be sound."""
+    n_values = (~np.isnan(errors)).sum()
     sizes = -np.sort(-np.abs(errors[np.abs(errors) > MIN_WILD_ERROR]))
-    expected_false = 2 * SOUND_ERRORS.sf(sizes) * (~np.isnan(errors)).sum()
+    expected_false = 2 * SOUND_ERRORS.sf(sizes) * n_values
     limit = sizes[expected_false <= WILD_FDR * np.arange(1, len(sizes) + 1)].min(initial=np.inf)
+    if _beyond(errors, MIN_WILD_ERROR).sum() >= max(MANY_WILD, MANY_WILD_SHARE * n_values):
+        limit = MILD_ERROR
+    return _beyond(errors, limit)
+
+
+def _beyond(errors: Floats, limit: float) -> Bools:
+    """Flag errors of this size. Many genes that rise in one sample are a pulse, and are spared."""
     rises = errors >= limit
     n_rises = rises.sum(axis=1)
     elsewhere = (np.minimum(n_rises, 2 * np.median(n_rises) + 2).sum() + 1) / len(errors)

@@ -82,19 +82,7 @@ class SampleOffsets:
             return model
         if not jump_together:
             return None
-        likelihood = _filter(courses, shared, KINETICS)
-        fit = likelihood.regression(
-            np.zeros((1, len(courses.time)), np.float32), np.zeros((len(KINETICS), 0), int)
-        )
-        scatter = (
-            (shared - courses.with_rows(shared[:, None]).values[courses.point, 0]) ** 2
-        ).sum()
-        white = likelihood.steps.measurement
-        log_determinant = fit.log_determinant + (len(rows) - len(courses.time)) * np.log(white)
-        evidence = log_evidence(
-            log_determinant, fit.gram[:, 0, 0] + scatter / white + 1e-12, len(rows)
-        )
-        return cls(kind, model.reference, model.variance, KINETICS[evidence.argmax()])
+        return replace(model, kinetics=_fit_smooth_part(courses, shared))
 
     @property
     def std(self) -> float:
@@ -195,6 +183,18 @@ def _most_pairs_covary(errors: Floats, margin: float) -> bool:
     correlations = (errors.T @ errors)[np.triu_indices(errors.shape[1], 1)]
     low, high = np.quantile(correlations, [0.25, 0.75])
     return bool(low > max(margin / np.sqrt(n_rows), MIN_EVENNESS * high))
+
+
+def _fit_smooth_part(courses: TimeCourses, shared: Floats) -> Floats:
+    """Return the kinetics under which the shared mean is likeliest."""
+    likelihood, n_points = _filter(courses, shared, KINETICS), len(courses.time)
+    no_terms = np.zeros((1, n_points), np.float32), np.zeros((len(KINETICS), 0), int)
+    fit, white = likelihood.regression(*no_terms), likelihood.steps.measurement
+    # Replicates differ by the white part alone.
+    scatter = ((shared - likelihood.design.levels[courses.point, 0]) ** 2).sum()
+    log_determinant = fit.log_determinant + (len(shared) - n_points) * np.log(white)
+    residual = fit.gram[:, 0, 0] + scatter / white + 1e-12
+    return KINETICS[log_evidence(log_determinant, residual, len(shared)).argmax()]
 
 
 def _filter(courses: TimeCourses, shared: Floats, kinetics: Floats) -> GeneFilter:

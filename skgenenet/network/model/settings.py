@@ -54,7 +54,7 @@ class Settings:
     # Whether the shared factors are the principal components of all samples.
     all_factors: bool = False
 
-    # Heuristics. The ablation benchmark switches each off in turn.
+    # Heuristics. The ablation benchmark switches them off in turn, and each has a test.
     # The likelihood's power when terms are chosen, since no such model is exactly true.
     tempering: float = 0.8
     # This share of a gene's variance counts as unexplained when terms are chosen, so that precise
