@@ -4,6 +4,8 @@ Each column is taken to be autoregressive, with heavy-tailed steps. A row starts
 is likelier as a fresh draw from the columns' distributions than as a step from the row before.
 """
 
+from itertools import pairwise
+
 import numpy as np
 from scipy import stats
 
@@ -34,8 +36,9 @@ def find_restarts(rows: Floats) -> Bools:
         options = [(np.maximum(evidence - cost, 0).sum(), evidence > cost)]
         for length in range(MIN_LENGTH, len(rows) // 2 + 1):
             if len(rows) % length == 0:
-                regular = np.arange(len(rows)) % length == 0
-                further = (evidence > cost) & ~regular
+                phase = np.arange(len(rows)) % length
+                regular = phase == 0
+                further = (evidence > cost) & (np.minimum(phase, length - phase) >= MIN_LENGTH)
                 score = (
                     evidence[regular].clip(-cost).sum()
                     - REGULAR_COST
@@ -43,10 +46,7 @@ def find_restarts(rows: Floats) -> Bools:
                 )
                 options.append((score, regular | further))
         first = max(options, key=lambda option: option[0])[1] | (np.arange(len(rows)) == 0)
-        # A jump that soon jumps back is a wild sample, or a fast response to a stimulus.
-        starts = np.flatnonzero(first)
-        lengths = np.diff(starts, append=len(rows))
-        first[starts[1:][np.minimum(lengths[1:], lengths[:-1]) < MIN_LENGTH]] = False
+        first = _without_short_series(first, values)
     return first if is_ordered(rows, first) else np.arange(len(rows)) == 0
 
 
@@ -76,6 +76,21 @@ def is_ordered(rows: Floats, first: Bools) -> bool:
     near = (np.abs(values[1:-1] - values[:-2]) + np.abs(values[2:] - values[1:-1])) / 2
     excess = (np.abs(values[2:] - values[:-2]) - near).mean(axis=1)[usable]
     return bool(excess.mean() > 2.5 * excess.std() / np.sqrt(len(excess)))
+
+
+def _without_short_series(first: Bools, values: Floats) -> Bools:
+    """A jump right after another is a fast first step or, if it goes back, ends a wild sample."""
+    first, starts = first.copy(), np.flatnonzero(first)
+    for start, following in pairwise([*starts, len(first)]):
+        if following - start >= MIN_LENGTH:
+            continue
+        if following == len(first):
+            first[start] = start == 0
+            break
+        first[following] = False
+        back, onward = (np.abs(values[following] - values[row]).sum() for row in (start - 1, start))
+        first[start] &= start == 0 or onward < back
+    return first
 
 
 def _standardised(rows: Floats) -> Floats:

@@ -200,6 +200,13 @@ def test_inputs_may_be_categories_and_design_columns_are_no_genes():
         read_courses(estimator, X.assign(light="green"), inputs="light", reset=False)
 
 
+def test_a_fast_first_step_is_no_restart_and_neither_is_a_wild_sample():
+    rows = make_gene_network(30, design="relaxation", random_state=401).expression.to_numpy().copy()
+    rows[52] = np.random.default_rng(0).uniform(0, 1.5, 30)
+    with pytest.warns(AssumedTimesWarning, match="rows 0, 15, 30, 45, 60, 75, 90, 105 "):
+        read(rows)
+
+
 @pytest.mark.parametrize("lengths", [[15] * 6, [9, 15, 12, 14, 10, 15]])
 def test_series_are_found_in_rows_without_times(lengths):
     table = make_gene_network(20, design="relaxation", random_state=1).expression
