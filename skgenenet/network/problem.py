@@ -101,6 +101,8 @@ def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
     notes = [
         f"No edges for {listing(x.index)}: {reason}." for reason, x in reasons.groupby(reasons)
     ]
+    if len(reasons) > 10:
+        notes[-1] += " All genes that were left out are in excluded_, and in genes.tsv."
     for reason, rows in samples[samples["set_aside"] != ""].groupby("set_aside"):
         names = (f"{sample_name(x.series, x.time)} (row {x.Index})" for x in rows.itertuples())
         notes.append(f"{count(len(rows), 'sample')} set aside ({reason}): {listing(names, 30)}.")

@@ -12,7 +12,12 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 _SOURCES = sorted(Path(__file__).parents[1].glob("m*/*.py"))  # model/ and mcmc/
 _CHECKSUM = crc32(b"".join(path.read_bytes() for path in _SOURCES))
-_OPTIONS: dict[str, Any] = {"nogil": True, "error_model": "numpy", "fastmath": {"contract"}}
+_OPTIONS: dict[str, Any] = {
+    "nogil": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "fastmath": {"contract"},
+}
 
 
 def compiled(function: Function) -> Function:
