@@ -105,7 +105,8 @@ def _merge(
         estimates.probability[:, part] = final
         estimates.slope[:, part] = sign[:, part] * (share * dynamic + (1 - share) * direct)
         estimates.nonlinearity[:, part] *= share
-    places, shape = tuple(map(np.concatenate, (rows, genes))), (len(probability), levels.shape[1])
+    places = np.concatenate(rows), np.concatenate(genes)
+    shape = len(probability), levels.shape[1]
     return tuple(sparse.csr_array((np.concatenate(x), places), shape) for x in (added, slopes))
 
 
