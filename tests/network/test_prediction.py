@@ -148,11 +148,11 @@ def test_a_knockout_averages_over_the_training_states(infer):
     table, changes = toggle_switch(), []
     for X in (table, table.rename(index=lambda name: -name, level="series")):
         with pytest.warns(UserWarning, match="depends on the state that the system starts from"):
-            result = infer(X).knockout("A")
+            result = infer(X, n_sweeps=None).knockout("A")
         assert result.depends_on_start
         changes.append(result.change["B"])
     # B rises by 1.5 in the half of the states where A was winning, and not in the others.
-    assert_allclose(changes, 0.75, atol=0.3)
+    assert_allclose(changes, 0.75, atol=0.2)
     assert changes[0] == pytest.approx(changes[1], abs=0.1)
 
 
