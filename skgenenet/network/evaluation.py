@@ -6,7 +6,7 @@ from sklearn.metrics import average_precision_score
 
 from skgenenet.arrays import Bools, Floats
 from skgenenet.messages import listing
-from skgenenet.network.data.prior import check_prior
+from skgenenet.network.data.prior import ENDS, check_prior
 
 N_TOP = 100
 
@@ -15,9 +15,9 @@ def evaluate_edges(
     probability: pd.DataFrame, slope: Floats, in_prior: Bools, reference: pd.DataFrame
 ) -> pd.Series:
     """Score (regulator, target) probabilities; see `ARDNetworkInferrer.evaluate`."""
-    if not isinstance(reference, pd.DataFrame) or not {"regulator", "target"} <= {*reference}:
+    if not isinstance(reference, pd.DataFrame) or not {*ENDS} <= {*reference}:
         raise ValueError("reference must be a DataFrame with the columns regulator and target.")
-    edges = check_prior(reference.filter(["regulator", "target", "sign"]))
+    edges = check_prior(reference.filter([*ENDS, "sign"]))
     rows = probability.index.astype(object).get_indexer(edges["regulator"])
     columns = probability.columns.astype(object).get_indexer(edges["target"])
     found = (rows >= 0) & (columns >= 0) & (edges["regulator"] != edges["target"]).to_numpy()

@@ -7,7 +7,7 @@ import numpy as np
 from skgenenet.arrays import Floats, Ints
 from skgenenet.standardisation import Standardisation
 
-AMOUNTS, LOGARITHMS = ("linear", "counts"), ("log", "ct")
+AMOUNTS = ("linear", "counts")
 SCALES = ("auto", "linear", "log", "counts", "ct")
 # Added under the square root, so that its slope is finite at 0: a share of each gene's mean and,
 # for counts, some reads, which keep a low count's mean from depending on the library size.

@@ -62,6 +62,7 @@ def calibrate(
     shape = len(regulators), levels.shape[1]
     if controls.trust == 1 and not len(candidates.prior.target):
         activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
+        seen = activities(levels)
         added: tuple[sparse.csr_array, ...] = (sparse.csr_array(shape),) * 2
     else:
         notes += _sign_notes(problem, estimates.slope)
@@ -71,8 +72,8 @@ def calibrate(
         probability, sign, activities = weigh_evidence(
             levels, regulators, sampled, candidates.prior
         )
-        added = _merge(estimates, sampled, probability, sign, activities(levels), levels)
-    seen = activities(levels)
+        seen = activities(levels)
+        added = _merge(estimates, sampled, probability, sign, seen, levels)
     direct = DirectEffects(
         controls.trust, activities, np.array([seen.min(axis=0), seen.max(axis=0)]), *added
     )

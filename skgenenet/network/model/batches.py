@@ -12,7 +12,7 @@ import pandas as pd
 from scipy.linalg import block_diag
 
 from skgenenet.arrays import Floats
-from skgenenet.network.data.scale import AMOUNTS, MEAN_SHARE
+from skgenenet.network.data.scale import AMOUNTS, MEAN_SHARE, PSEUDOCOUNT
 from skgenenet.series import TimeCourses
 
 MAX_BATCHES = 200
@@ -41,7 +41,8 @@ class BatchOffsets:
         for _ in range(3 if kind in AMOUNTS else 1):
             if kind in AMOUNTS:
                 amounts = np.maximum(courses.rows, 0) * np.exp(-offsets[codes])
-                shift = MEAN_SHARE * np.nanmean(amounts, axis=0) + (kind == "counts") + 1e-300
+                pseudocount = PSEUDOCOUNT * (kind == "counts")
+                shift = MEAN_SHARE * np.nanmean(amounts, axis=0) + pseudocount + 1e-300
                 values = np.log(amounts + shift) + offsets[codes]
             offsets = _fit(courses.with_rows(values), member)
         return cls(pd.DataFrame(offsets, names))

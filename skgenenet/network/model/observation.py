@@ -108,12 +108,11 @@ def standardised_errors(courses: TimeCourses, values: Floats, ignored: Bools) ->
     # A stimulus can move a gene through its whole range in the first step, and the last step is
     # often long. So the ends of a series are judged by the range of the gene's other values.
     ends = (courses.first | np.roll(courses.first, -1))[point]
-    extremes = np.sort(others.rows, axis=0)
-    n_used, genes = (~np.isnan(others.rows)).sum(axis=0), np.arange(values.shape[1])
+    extremes, is_used = np.sort(others.rows, axis=0), ~np.isnan(others.rows)
+    n_used, genes = is_used.sum(axis=0), np.arange(values.shape[1])
     low, high = extremes[1], extremes[n_used - 2, genes]
     errors[ends] = (values - values.clip(low, high))[ends]
     variance[ends] += ((high - low) / 8) ** 2
-    is_used = ~np.isnan(others.rows)
     with np.errstate(invalid="ignore", divide="ignore"):
         total = (others.values * others.counts)[point] - np.nan_to_num(others.rows)
         n_replicates = others.counts[point] - is_used
