@@ -1,5 +1,6 @@
 """Names and numbers as they stand in messages to the user."""
 
+import difflib
 import math
 from collections.abc import Iterable
 
@@ -19,3 +20,10 @@ def count(n: int, noun: str) -> str:
 def sample_name(series: object, time: float) -> str:
     """Name a sample; a steady state has no time, and its series says what it is."""
     return str(series) if math.isnan(time) else f"series {series} at time {time:g}"
+
+
+def closest(name: object, names: Iterable[object]) -> str:
+    """Return " Did you mean ...?" if one of the names is nearly this one, and else nothing."""
+    spellings = {str(other).lower(): str(other) for other in names}
+    found = difflib.get_close_matches(str(name).lower(), spellings, n=1, cutoff=0.7)
+    return f" Did you mean {spellings[found[0]]!r}?" if found else ""

@@ -15,6 +15,7 @@ from sklearn.base import BaseEstimator
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.inputs import InputCoding, category_codes, find_categories
 from skgenenet.messages import listing
+from skgenenet.perturbations import FREE, Perturbations
 from skgenenet.restarts import find_cycles, find_restarts, is_ordered
 from skgenenet.tables import LABELS, as_labels, read_table
 from skgenenet.timeline import Neighbours, fill_gaps, find_neighbours, positions
@@ -44,6 +45,8 @@ class TimeCourses:
     inputs : ndarray of shape (n_points, n_inputs)
         The external inputs as numbers; each holds until the next point.
     input_coding : InputCoding
+    perturbations : Perturbations
+        Of each point.
     genes, series_names : pandas.Index
         The user's labels.
     index : pandas.Index or None
@@ -66,6 +69,7 @@ class TimeCourses:
     time: Floats
     inputs: Floats
     input_coding: InputCoding
+    perturbations: Perturbations
     genes: pd.Index
     series_names: pd.Index
     index: pd.Index | None
@@ -106,6 +110,16 @@ class TimeCourses:
         """Whether each point starts its series."""
         return np.diff(self.series, prepend=-1) != 0
 
+    @property
+    def steady(self) -> Bools:
+        """Whether each point is a steady state."""
+        return np.arange(len(self.time)) >= len(self.time) - self.n_steady
+
+    @cached_property
+    def held(self) -> Bools:
+        """Whether the experimenter set each gene at each point."""
+        return self.perturbations.states_of(self.genes) != FREE
+
     @cached_property
     def slices(self) -> list[slice]:
         """The points of each series."""
@@ -115,7 +129,7 @@ class TimeCourses:
     @cached_property
     def gaps(self) -> Floats:
         """The time since the point before; 0 where a series starts."""
-        return np.where(self.first, 0.0, np.diff(self.time, prepend=self.time[0]))
+        return np.where(self.first, 0.0, np.diff(self.time, prepend=0))
 
     @cached_property
     def elapsed(self) -> Floats:
@@ -124,8 +138,8 @@ class TimeCourses:
 
     @property
     def step(self) -> float:
-        """The median time between neighbouring points."""
-        return float(np.median(self.gaps[~self.first]))
+        """The median time between neighbouring points; 1 if there are none."""
+        return 1.0 if self.first.all() else float(np.median(self.gaps[~self.first]))
 
     def with_rows(self, rows: Floats) -> "TimeCourses":
         """Return the same design with other measurements."""
@@ -151,6 +165,7 @@ class TimeCourses:
             series=series[chosen],
             time=self.elapsed[chosen],
             inputs=self.inputs[chosen],
+            perturbations=self.perturbations.of_samples(chosen),
             series_names=self.series_names[leaders],
         )
 
@@ -161,7 +176,7 @@ class TimeCourses:
     @property
     def row_labels(self) -> pd.MultiIndex:
         """Each row's series and time."""
-        time = np.where(self.point < len(self.time) - self.n_steady, self.time[self.point], np.nan)
+        time = np.where(self.steady, np.nan, self.time)[self.point]
         levels = [self.series_names[self.series[self.point]], time]
         return pd.MultiIndex.from_arrays(levels, names=["series", "time"])
 
@@ -174,14 +189,16 @@ class TimeCourses:
         """Return the rows at a run of neighbouring points."""
         rows = (self.point >= points.start) & (self.point < points.stop)
         series = self.series[points]
+        first, last = (series[0], series[-1]) if len(series) else (0, -1)
         return replace(
             self,
             rows=self.rows[rows],
             point=self.point[rows] - points.start,
-            series=series - series[0],
+            series=series - first,
             time=self.time[points],
             inputs=self.inputs[points],
-            series_names=self.series_names[series[0] : series[-1] + 1],
+            perturbations=self.perturbations.of_samples(points),
+            series_names=self.series_names[first : last + 1],
             index=None if self.index is None else self.index[rows],
             batch=None if self.batch is None else self.batch[rows],
             n_steady=max(points.stop - (len(self.time) - self.n_steady), 0),
@@ -195,10 +212,13 @@ class TimeCourses:
         return pd.DataFrame(rows, index=self.index, columns=self.genes)
 
     def require_dynamics(self) -> None:
-        """Refuse data that say nothing about change over time."""
+        """Refuse data that say nothing about change, over time or between steady states."""
+        if self.n_steady >= MIN_POINTS:
+            return
         if (n_points := len(self.time) - self.n_steady) < MIN_POINTS:
             raise ValueError(
-                f"At least {MIN_POINTS} time points are needed; found {n_points} "
+                f"At least {MIN_POINTS} time points{' or steady states' * bool(self.n_steady)} "
+                f"are needed; found {max(n_points, self.n_steady)} "
                 f"(n_samples={len(self.rows)})."
             )
         if self.first.all():
@@ -235,7 +255,8 @@ def read_courses(
     split_cycles : bool, default=False
         Whether rows without times that show no jump, but repeat a pattern, are split into series.
     steady_states : bool, default=False
-        Whether a row whose time is missing is a steady state, or an error.
+        Whether a row whose time is missing is a steady state, and `perturbed` names genes. If
+        not, both are errors.
 
     Returns
     -------
@@ -255,6 +276,14 @@ def read_courses(
     rows, coding = np.delete(data, at, axis=1), InputCoding(columns[at], categories)
     series = table.keys.get("series") if series is None else series
     time = table.keys.get("time") if time is None else time
+    genes, perturbations = columns.delete(at), Perturbations.none(len(data))
+    if "perturbed" in table.keys:
+        perturbations = Perturbations.read(table.keys["perturbed"], genes)
+    if len(perturbations.genes) and not steady_states:
+        raise ValueError(
+            f"{type(estimator).__name__} cannot hold genes fixed. Leave out the perturbed samples, "
+            "or give the genotype as an input."
+        )
     assumed, ordered = None, True
     if time is None:
         if table.index is not None and sum(x not in LABELS for x in table.index.names) > 2:
@@ -269,7 +298,10 @@ def read_courses(
     codes, series_names = _series_codes(series, steady)
     times = np.zeros(len(data))
     times[~steady] = _times(np.asarray(time)[~steady] if steady.any() else time, (~steady).sum())
-    keys, point = np.unique(np.c_[codes, times], axis=0, return_inverse=True)
+    codes, series_names = _separate_strains(codes, times, series_names, perturbations)
+    keys, chosen, point = np.unique(
+        np.c_[codes, times], axis=0, return_index=True, return_inverse=True
+    )
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
     _check_replicates(data[:, at], point, coding, series_names[point_series], keys[:, 1])
     batch = table.keys.get("batch")
@@ -280,7 +312,8 @@ def read_courses(
         time=keys[:, 1],
         inputs=coding.expand(_held_inputs(data[:, at], point, point_series, coding.names)),
         input_coding=coding,
-        genes=columns.delete(at),
+        perturbations=perturbations.of_samples(chosen),
+        genes=genes,
         series_names=series_names,
         index=table.index,
         batch=None if batch is None else _one_per_row(batch, "batch", len(data)),
@@ -330,7 +363,8 @@ def _series_codes(series: ArrayLike | None, steady: Bools) -> tuple[Ints, pd.Ind
     if series is None:
         series = np.ones(len(steady), int)
     elif steady.any() and np.shape(series) == steady.shape:
-        series = pd.Series(np.asarray(series)).mask(steady, np.asarray(series)[np.argmin(steady)])
+        stand_in = 1 if steady.all() else np.asarray(series)[np.argmin(steady)]
+        series = np.where(steady, stand_in, np.asarray(series, object))
     codes = np.empty(len(steady), np.intp)
     codes[~steady], names = _one_per_row(series, "series", len(steady))[~steady].factorize(
         sort=True
@@ -341,6 +375,29 @@ def _series_codes(series: ArrayLike | None, steady: Bools) -> tuple[Ints, pd.Ind
             pd.Index([f"steady state in row {row}" for row in np.flatnonzero(steady)])
         )
     return codes, names.rename("series")
+
+
+def _separate_strains(
+    codes: Ints, times: Floats, names: pd.Index, perturbations: Perturbations
+) -> tuple[Ints, pd.Index]:
+    """Split each series in which samples of one time were perturbed differently."""
+    if not len(perturbations.genes):
+        return codes, names
+    strains = perturbations.strains
+    differ = pd.Series(strains).groupby([codes, times]).transform("nunique") > 1
+    is_split = np.isin(codes, codes[differ])
+    if not is_split.any():
+        return codes, names
+    _, rows, new = np.unique(
+        np.c_[codes, strains * is_split], axis=0, return_index=True, return_inverse=True
+    )
+    labels = [
+        f"{names[codes[row]]}, {perturbations.describe(row)}"
+        if is_split[row] and strains[row]
+        else names[codes[row]]
+        for row in rows
+    ]
+    return new.ravel(), pd.Index(labels, name="series")
 
 
 def _times(time: ArrayLike, n_rows: int) -> Floats:

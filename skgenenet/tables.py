@@ -15,7 +15,7 @@ from skgenenet.messages import listing
 
 KEYS = ("series", "time")
 # Further columns that describe a sample, and are never measurements.
-LABELS = ("batch", "replicate")
+LABELS = ("batch", "replicate", "perturbed")
 
 
 @dataclass(frozen=True)
@@ -31,7 +31,7 @@ class Table:
     index : pandas.Index or None
         The row labels as they were given; None for an array.
     keys : dict
-        Each row's "series", "time", "batch" and "replicate", as far as the table carries them.
+        Each row's `KEYS` and `LABELS`, as far as the table carries them.
     keys_in_columns : tuple of str
         Those of them that came as columns.
     """

@@ -115,7 +115,8 @@ def test_the_command_gives_what_python_gives():
         [expected.mean.loc[(4, 52), "GI"], expected.std.loc[(4, 52), "GI"]], rel=1e-4
     )
     knockouts = table("knockouts.tsv").set_index(["knockout", "gene"])
-    expected = net.knockout(["LHY", "GI"], level=0.1, inputs=held)
+    with pytest.warns(UserWarning, match="No candidate regulator: GI"):
+        expected = net.knockout(["LHY", "GI"], level=0.1, inputs=held)
     np.testing.assert_allclose(knockouts.change["LHY,GI"][net.genes_], expected.change, rtol=1e-4)
     assert knockouts["mean"]["TOC1", "TOC1"] == pytest.approx(0.1)
 

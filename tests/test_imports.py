@@ -10,7 +10,7 @@ PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
     ["arrays", "threads", "messages", "signs"],
-    ["tables", "gaussian", "standardisation", "timeline", "inputs"],
+    ["tables", "gaussian", "standardisation", "timeline", "inputs", "perturbations"],
     ["restarts"],
     ["series"],
     ["forecast"],

@@ -1,13 +1,15 @@
 """Circuits in which each gene's mRNA makes a protein that switches other genes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
 import numpy as np
+import pandas as pd
 
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.datasets.simulation import Simulation, label_simulation
+from skgenenet.perturbations import FREE, Perturbations
 
 SUBSTEPS = 20
 LEAK = 0.03
@@ -120,6 +122,8 @@ def make_gene_network(
     protein_lag: float = 1.0,
     intrinsic_noise: float = 0.05,
     measurement_noise: float = 0.08,
+    mutant_series: Sequence[str] = (),
+    steady_states: Sequence[str] = (),
     random_state: Seed = None,
 ) -> Simulation:
     """Simulate a random network with hubs, Hill kinetics and one to three regulators per gene.
@@ -139,6 +143,10 @@ def make_gene_network(
         The typical time by which a protein trails its mRNA.
     intrinsic_noise, measurement_noise : float
         The relative size of the fluctuations in the cell, and of the errors in measuring.
+    mutant_series, steady_states : list of str
+        Each entry adds a series, or a steady state, in which the genes that it names are deleted,
+        as in "G1" or "G1,G2"; "" is the wild type. The column `perturbed` then holds the entries.
+        The network and the other series stay the same.
     random_state : int, Generator or None
         Seeds the network and the noise.
 
@@ -150,21 +158,47 @@ def make_gene_network(
         raise ValueError(f"design must be 'treatment' or 'relaxation'; got {design!r}.")
     rng = np.random.default_rng(random_state)
     circuit = _random_circuit(n_genes, n_regulators or n_genes, protein_lag, rng)
-    times, shape = np.arange(float(n_points)), (n_genes, n_series)
-    if design == "relaxation":
-        start, change, inputs = rng.uniform(0.05, 1, shape), np.ones(shape), {}
-    else:
-        rest = circuit.run(np.full((n_genes, 1), 0.5), 2 * np.arange(12.0), lambda k: 1.0, 0, rng)
-        start = rest[0, -1, :, None] * rng.lognormal(0, intrinsic_noise, shape)
-        change = np.where(rng.random(shape) < 1 / 3, rng.uniform(0, 2, shape), 1.0)
-        inputs = {"treatment": np.tile(times < n_points // 2, (n_series, 1)).astype(float)}
-    levels = circuit.run(
-        start, times, lambda k: change ** (k < n_points // 2), intrinsic_noise, rng
-    )
-    levels *= rng.lognormal(0, measurement_noise, levels.shape)
-    levels = np.abs(levels + rng.normal(0, measurement_noise / 8, levels.shape))
-    genes = [f"G{k + 1}" for k in range(n_genes)]
-    return label_simulation(levels, times, genes, circuit.effects(), **inputs)
+    genes = pd.Index([f"G{k + 1}" for k in range(n_genes)])
+
+    def measured(levels: Floats) -> Floats:
+        levels = levels * rng.lognormal(0, measurement_noise, levels.shape)
+        return np.abs(levels + rng.normal(0, measurement_noise / 8, levels.shape))
+
+    def at_rest(intact: Floats, noise: float) -> Floats:
+        return circuit.run(intact / 2, 2 * np.arange(12.0), lambda k: intact, noise, rng)[:, -1:]
+
+    def run_series(intact: Floats, n_series: int) -> Simulation:
+        times, shape = np.arange(float(n_points)), (n_genes, n_series)
+        if design == "relaxation":
+            start, change, inputs = intact * rng.uniform(0.05, 1, shape), np.ones(shape), {}
+        else:
+            start = at_rest(intact, 0)[:, 0].T * rng.lognormal(0, intrinsic_noise, shape)
+            change = np.where(rng.random(shape) < 1 / 3, rng.uniform(0, 2, shape), 1.0)
+            inputs = {"treatment": np.tile(times < n_points // 2, (n_series, 1)).astype(float)}
+        levels = circuit.run(
+            start, times, lambda k: intact * change ** (k < n_points // 2), intrinsic_noise, rng
+        )
+        return label_simulation(measured(levels), times, list(genes), circuit.effects(), **inputs)
+
+    study = run_series(np.ones((n_genes, 1)), n_series)
+    if not (len(mutant_series) or len(steady_states)):
+        return study
+    parts = [study.expression.reset_index().assign(perturbed="")]
+    if len(mutant_series):
+        part = run_series(_intact(mutant_series, genes), len(mutant_series)).expression
+        part = part.reset_index().assign(perturbed=np.repeat(mutant_series, n_points))
+        parts.append(part.assign(series=part["series"] + n_series))
+    if len(steady_states):
+        levels = measured(at_rest(_intact(steady_states, genes), intrinsic_noise))[:, 0]
+        labels = {"series": 0, "time": np.nan, "perturbed": list(steady_states)}
+        parts.append(pd.DataFrame(levels, columns=genes).assign(**labels))
+    table = pd.concat(parts).fillna(dict.fromkeys(study.inputs, 0.0))
+    return study._replace(expression=table.set_index(["series", "time"]))
+
+
+def _intact(labels: Sequence[str], genes: pd.Index) -> Floats:
+    """Return 0 for each (gene, mutant) that is deleted, and else 1."""
+    return (Perturbations.read(pd.Index(labels), genes).states_of(genes).T == FREE).astype(float)
 
 
 def _random_circuit(

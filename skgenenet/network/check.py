@@ -46,7 +46,7 @@ def describe(
     given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
 ) -> DataCheck:
     """Sum up the `given` data, with so many listed regulators and prior edges."""
-    (kind, reason), excluded, samples, wild = problem.quality
+    (kind, reason, _), excluded, samples, wild = problem.quality
     lines = [*_design(given), f"The values are taken as {SCALE_WORDS[kind]}, because {reason}."]
     if kind == "counts":
         low, median, high = np.quantile(np.nansum(given.rows, axis=1), [0, 0.5, 1])
@@ -70,7 +70,8 @@ def describe(
 
 def _design(given: TimeCourses) -> list[str]:
     """Describe series x times x replicates; series that are laid out alike share a line."""
-    n_samples, n_steady, given = len(given.rows), given.n_steady, given.in_time
+    n_samples, n_steady, perturbed = len(given.rows), given.n_steady, given.perturbations.genes
+    gaps, batch, given = np.isnan(given.rows).sum(), given.batch, given.in_time
     replicates = np.bincount(given.point)
     layouts: dict[str, list] = {}
     for name, points in zip(given.series_names, given.slices, strict=True):
@@ -91,13 +92,14 @@ def _design(given: TimeCourses) -> list[str]:
             f"  and {count(len(lines) - MAX_DESIGN_LINES, 'further layout')}"
         ]
     text = f"{count(len(given.genes), 'gene')}, {count(n_samples, 'sample')}"
-    text += f" in {count(len(given.slices), 'series')}"
-    if n_steady:
-        text += f" and {count(n_steady, 'steady state')}"
+    parts = [(len(given.slices), "series"), (n_steady, "steady state")]
+    text += " in " + " and ".join(count(*part) for part in parts if part[0])
+    if len(perturbed):
+        text += f"; perturbed: {listing(perturbed)}"
     if len(given.input_coding.names):
         text += f"; inputs: {listing(given.input_coding.names)}"
-    if given.batch is not None:
-        text += f"; batches: {listing(given.batch.unique())}"
-    if gaps := np.isnan(given.rows).sum():
+    if batch is not None:
+        text += f"; batches: {listing(batch.unique())}"
+    if gaps:
         text += f"; {count(gaps, 'missing value')}"
     return [f"{text}:", *lines]

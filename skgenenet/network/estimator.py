@@ -69,7 +69,7 @@ class ARDNetworkInferrer(FittedNetwork):
         As in `edges`.
     decay_rates_ : Series
         How fast each gene returns to the level set by its regulators, per unit of time. It
-        includes the gene's effect on itself.
+        includes the gene's effect on itself. NaN without time series.
     convergence_ : Series
         For each gene, the largest difference in an edge's probability between independent chains.
         0 is best; NaN for "map", and where `dynamics_weight_` is 0.
@@ -91,7 +91,7 @@ class ARDNetworkInferrer(FittedNetwork):
         What was left out or changed, and how far to trust the edges. `fit` warns of each.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        The columns other than `series`, `time`, `batch` and `replicate`.
+        The columns other than `series`, `time`, `perturbed`, `batch` and `replicate`.
 
     Examples
     --------
@@ -149,7 +149,9 @@ class ARDNetworkInferrer(FittedNetwork):
             A row per sample and a column per gene or input, indexed by (series, time) or with
             columns of those names. Rows with the same series and time are replicates. NaN is a gap.
             A row with no time is a steady state.
-            A column or index level `batch` marks samples that were processed together.
+            A column or index level `batch` marks samples that were processed together. One named
+            `perturbed` lists the genes that were set in a sample, joined by commas: "A" is at its
+            measured level, and "A=0" is inactive whatever was measured.
         y : ignored
         series, time : array-like of shape (n_rows,), optional
             For data that do not carry them.
@@ -255,6 +257,8 @@ class ARDNetworkInferrer(FittedNetwork):
         self.decay_rates_ = by_gene(
             inference.dynamics.decay[targets] / preparation.step, "decay_rate"
         )
+        if courses.first.all():  # Steady states say nothing of speed.
+            self.decay_rates_[:] = np.nan
         self.convergence_ = by_gene(inference.disagreement, "convergence")
         self.dynamics_weight_ = inference.controls.trust
         self.scale_, self.time_step_ = preparation.kind, preparation.step

@@ -21,12 +21,16 @@ from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
 from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics, forecast_moments
+from skgenenet.network.predict.interventions import Intervention, Simulator
 from skgenenet.network.predict.knockout import (
     Knockout,
     constant_inputs,
     held_levels,
+    mean_levels,
     predict_knockout,
 )
+from skgenenet.network.predict.steady_states import predict_steady_states
+from skgenenet.network.predict.suggestions import suggest
 from skgenenet.network.preparation import Preparation
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels, mean_by_row
@@ -193,7 +197,8 @@ class FittedNetwork(BaseEstimator):
         Parameters
         ----------
         X, series, time
-            As in `fit`. A series' first rows get the training mean.
+            As in `fit`. A series' first rows get the training mean. A steady state is predicted
+            from its inputs and perturbed genes, which keep their measured levels.
         return_std : bool, default=False
             Whether to return the standard deviation too.
         include_noise : bool, default=True
@@ -223,7 +228,7 @@ class FittedNetwork(BaseEstimator):
         Parameters
         ----------
         X, series, time
-            As in `fit`. Excluded genes do not count.
+            As in `fit`. Excluded and perturbed genes do not count.
         y : ignored
         sample_weight : array-like of shape (n_rows,), optional
 
@@ -235,7 +240,8 @@ class FittedNetwork(BaseEstimator):
         given = self._read(X, series, time)
         courses = self._preparation.forward(given)
         mean, variance = self._one_step(courses, include_noise=True)
-        density = stats.norm.logpdf(courses.rows, mean, np.sqrt(variance))
+        std = np.where(courses.held[courses.point], np.nan, np.sqrt(variance))
+        density = stats.norm.logpdf(courses.rows, mean, std)
         return mean_by_row(density + self._preparation.log_jacobian(given), sample_weight)
 
     def forecast(
@@ -288,29 +294,82 @@ class FittedNetwork(BaseEstimator):
             The genes to hold. A regulator that is known only by its targets in the prior is
             silenced, whatever the `level`.
         level : float, list or dict, optional
-            Where to hold them, in the data's units. By default 0, which silences them; on a log
-            scale it must be given. A Ct is by default that of a tenth of the gene's lowest level.
+            Where to hold them, in the data's units. By default they are silenced: at 0 or, for
+            logarithms and Ct values, at a tenth of the gene's lowest level.
         inputs : dict, optional
             The constant value of each input. By default 0 if that occurred, and else its baseline.
 
         Returns
         -------
         Knockout
-            `.mean`, `.std` and `.change` by gene; `.oscillates` and `.depends_on_start`, which
-            also warn.
+            `.mean`, `.std`, `.change` and `.log2_fold_change` by gene; `.oscillates` and
+            `.depends_on_start`, which also warn.
         """
-        check_is_fitted(self)
-        names, active = pd.Index(as_labels(genes), dtype=object), self._active
-        unmeasured = active[self._direct.activities.genes < 0]
-        at = self._positions(list(names[~names.isin(unmeasured)]))
-        held = held_levels(self.genes_, at, level, self._preparation, self._training)
-        silenced = np.flatnonzero(active.isin(names) & (active.isin(unmeasured) | (level is None)))
-        drives = constant_inputs(self._preparation, self._training, inputs)
-        model = self._dynamics, self._direct, self._preparation, self._training
-        result, notes = predict_knockout(*model, held, silenced, drives, self._seed)
+        simulator, names = self._simulator(inputs), pd.Index(as_labels(genes), dtype=object)
+        unmeasured = simulator.names[len(self._training.genes) :]
+        at = self._positions(list(names[names.isin(self.genes_) | ~names.isin(unmeasured)]))
+        held = held_levels(self.genes_, at, level, self._preparation)
+        intervention = self._intervention(names, held, silenced=level is None)
+        result, notes = predict_knockout(
+            simulator, self._preparation, held, intervention, self._probabilities_from
+        )
+        if len(idle := names[~names.isin(self._active)]):
+            notes.append(
+                f"No candidate regulator: {listing(idle)}. Such a gene has no edges, so holding it "
+                "changes no other, unless its mutant was measured."
+            )
         for note in notes:
             warnings.warn(note, stacklevel=2)
         return result
+
+    def screen(self, genes: Any = None, *, inputs: Any = None) -> pd.DataFrame:
+        """Predict the effect of each single knockout.
+
+        Parameters
+        ----------
+        genes : gene name or list of gene names, optional
+            The regulators to silence, one at a time. By default all.
+        inputs : dict, optional
+            As in `knockout`.
+
+        Returns
+        -------
+        DataFrame of shape (n_knockouts, n_genes)
+            The log2 fold changes. A large screen uses fewer posterior draws than `knockout`.
+        """
+        check_is_fitted(self)
+        names = self.regulators_[_chosen(self.regulators_, genes, "regulators")]
+        simulator, interventions = self._single_knockouts(names, inputs)
+        preparation, table = self._preparation, np.empty((len(names), len(self.genes_)), np.float32)
+        usual = mean_levels(simulator.usual, preparation)
+        for row, outcome in zip(table, simulator.outcomes(interventions), strict=True):
+            row[:] = preparation.log2_fold_change(mean_levels(outcome, preparation), usual)
+        return pd.DataFrame(table, names.rename("knockout"), self.genes_, copy=False)
+
+    def suggest_experiments(self, n: int = 10, *, inputs: Any = None) -> pd.DataFrame:
+        """Rank the knockouts that would teach the most about the network.
+
+        Parameters
+        ----------
+        n : int, default=10
+            The number of knockouts. Each is chosen for what the earlier ones leave open.
+        inputs : dict, optional
+            The conditions of the experiments, as in `knockout`.
+
+        Returns
+        -------
+        DataFrame
+            `gene`, best first; `doubt_resolved`, the sum of p (1 - p) over the edges that it tests;
+            its `expected_targets`; and the `reason` in words.
+        """
+        check_is_fitted(self)
+        check_scalar(n, "n", Integral, min_val=1)
+        simulator, interventions = self._single_knockouts(self._active, inputs)
+        novelty = np.array(
+            [*map(simulator.novelty, interventions, simulator.outcomes(interventions))]
+        )
+        probability = self._probabilities_from(np.arange(len(self._active)))
+        return suggest(self._active, probability, novelty, n)
 
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -380,7 +439,49 @@ class FittedNetwork(BaseEstimator):
         starts = np.nan_to_num(self._training.values[self._training.first])
         mean[courses.first] = 0
         variance[courses.first] = np.maximum((starts**2).mean(axis=0).clip(1) - noise, 0)
-        return mean[courses.point], variance[courses.point] + include_noise * noise
+        if courses.n_steady:
+            mean[courses.steady], spread = predict_steady_states(self._simulator(None), courses)
+            variance[courses.steady] = spread + self._dynamics.fluctuation
+        mean, variance = mean[courses.point], variance[courses.point] + include_noise * noise
+        held = courses.held[courses.point]
+        return np.where(held, courses.filled_rows, mean), variance * ~held
+
+    def _simulator(self, inputs: Any) -> Simulator:
+        check_is_fitted(self)
+        drives = constant_inputs(self._preparation, self._training, inputs)
+        return Simulator(
+            self._dynamics, self._direct, self._training, self._simulated, drives, self._seed
+        )
+
+    @property
+    def _simulated(self) -> pd.Index:
+        """The modelled genes, and then the regulators that are not measured."""
+        return self._training.genes.append(self._active[self._direct.activities.genes < 0])
+
+    def _intervention(self, names: pd.Index, held: pd.Series, silenced: bool) -> Intervention:
+        simulated, preparation = self._simulated, self._preparation
+        genes, levels = np.flatnonzero(simulated.isin(names)), np.full(len(simulated), -np.inf)
+        levels[: len(self._training.genes)] = preparation.scale.forward(
+            held.to_numpy()[preparation.modelled]
+        )
+        return Intervention(genes, levels[genes], silenced | np.isinf(levels[genes]))
+
+    def _single_knockouts(
+        self, names: pd.Index, inputs: Any
+    ) -> tuple[Simulator, list[Intervention]]:
+        simulator = self._simulator(inputs)
+        silent = pd.Series(self._preparation.silent_levels(), self.genes_)
+        every = self._intervention(self._simulated, silent, silenced=True)
+        places = self._simulated.get_indexer(names)
+        return simulator.for_many(len(names)), [
+            Intervention._make(part[k : k + 1 if k >= 0 else 0] for part in every) for k in places
+        ]
+
+    def _probabilities_from(self, active: Ints) -> Floats:
+        """Return the edges from some of the active regulators to the modelled genes."""
+        table = self._estimates.probability[self.regulators_.get_indexer(self._active[active])]
+        columns = self.targets_.get_indexer(self._training.genes)
+        return table[:, columns] * (columns >= 0)
 
     def _by_edge(self, name: str) -> pd.DataFrame:
         check_is_fitted(self)

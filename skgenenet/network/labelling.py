@@ -16,7 +16,7 @@ def label_edges(
     Also returns whether the prior lists each edge, and the names of the estimates' regulators.
     """
     candidates, genes = problem.candidates, problem.courses.genes
-    names = pd.Index([*genes[candidates.regulators], *candidates.unmeasured], dtype=object)
+    names = candidates.regulator_names(genes)
     per_unit = problem.preparation.scale.typical_derivative
     # An unmeasured regulator's unit is a standard deviation of its activity.
     of_regulator = np.r_[

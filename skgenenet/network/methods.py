@@ -10,8 +10,10 @@ from skgenenet.arrays import Floats
 from skgenenet.messages import count
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Loads
+from skgenenet.network.data.scale import Scale
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.evidence.calibration import Controls
+from skgenenet.network.evidence.mutants import share_directions
 from skgenenet.network.evidence.negative_controls import (
     control_share,
     has_controls,
@@ -26,7 +28,7 @@ from skgenenet.network.model.settings import Settings
 from skgenenet.network.model.structure import Structure
 from skgenenet.network.per_gene_gp.network import fit_gene_gps
 from skgenenet.network.predict.averaged import AveragedDynamics
-from skgenenet.network.predict.draws import for_all_genes, with_known_signs
+from skgenenet.network.predict.draws import drive_limits, for_all_genes, with_known_signs
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.problem import Problem
 from skgenenet.network.workers import Workers
@@ -68,12 +70,15 @@ def infer_posterior(
     design, settings = structure.design, structure.settings
     trust, same_sample = 1.0, None
     if settings.negative_controls and has_controls(candidates):
-        share, same_sample = control_share(design, candidates, settings, workers, rng)
+        share, same_sample = control_share(structure, candidates, workers, rng)
         trust = sampler_trust(share)
     if not trust:
         return _without_edges(problem, settings, workers, rng)
     effort = Effort.suited_to(len(candidates.targets), len(design.gaps), n_sweeps, trust)
-    found, dynamics = _fit_dynamics(structure, candidates, effort, workers, rng, same_sample)
+    scale = problem.preparation.scale
+    found, dynamics = _fit_dynamics(structure, candidates, scale, effort, workers, rng, same_sample)
+    if settings.share_directions and problem.courses.n_steady:
+        _share_directions(found.estimates.probability, problem)
     if settings.negative_controls and not has_controls(candidates):
         share = reciprocal_share(
             found.estimates.probability, candidates.regulators, candidates.targets
@@ -81,11 +86,20 @@ def infer_posterior(
         trust = sampler_trust(share)
     coincidence, notes = 0.0, []
     if trust > 0.5:  # Otherwise the edges hardly rest on the dynamics.
-        coincidence = coincidence_share(design, candidates, found.same_sample, settings, rng)
+        coincidence = coincidence_share(structure, candidates, found.same_sample, rng)
         notes = _notes(structure.loads, found.same_sample, found.disagreement)
     return Inference(
         found.estimates, dynamics, found.disagreement, Controls(trust, coincidence), notes
     )
+
+
+def _share_directions(probability: Floats, problem: Problem) -> None:
+    candidates = problem.candidates
+    genes, *places = np.intersect1d(candidates.regulators, candidates.targets, return_indices=True)
+    block = np.ix_(*places)
+    shared = share_directions(probability[block], genes, problem.responses, problem.courses)
+    is_stated = ~np.isnan(candidates.beliefs(genes).T[places[0]])
+    probability[block] = np.where(is_stated, probability[block], shared)
 
 
 def _without_edges(
@@ -94,7 +108,10 @@ def _without_edges(
     """Fit dynamics that only predict each gene from its own past, the inputs and the factors."""
     structure = Structure.of(problem.courses, replace(settings, n_free_slots=1, all_factors=True))
     candidates, effort = problem.candidates, Effort(n_chains=1, n_sweeps=MIN_SWEEPS)
-    _, dynamics = _fit_dynamics(structure, candidates.without_edges(), effort, workers, rng, False)
+    scale = problem.preparation.scale
+    _, dynamics = _fit_dynamics(
+        structure, candidates.without_edges(), scale, effort, workers, rng, False
+    )
     shape = len(candidates.regulators), len(candidates.targets)
     estimates = EdgeEstimates(*np.zeros((3, *shape), np.float32))
     return Inference(estimates, dynamics, np.full(shape[1], np.nan), Controls(trust=0.0), [])
@@ -103,13 +120,14 @@ def _without_edges(
 def _fit_dynamics(
     structure: Structure,
     candidates: Candidates,
+    scale: Scale,
     effort: Effort,
     workers: Workers,
     rng: np.random.Generator,
     same_sample: bool | None,
 ) -> tuple[Sample, AveragedDynamics]:
-    design, loads, factors, settings = structure
-    regulators, n_genes = design.levels.T[candidates.regulators], design.levels.shape[1]
+    design, levels, loads, factors, settings = structure
+    regulators, n_genes = levels.T[candidates.regulators], design.levels.shape[1]
     found = sample(design, regulators, candidates, settings, effort, workers, rng, same_sample)
     draws = with_known_signs(found.draws, found.library, candidates)
     draws = for_all_genes(draws, candidates.targets, n_genes, settings)
@@ -122,6 +140,7 @@ def _fit_dynamics(
         loads=loads,
         factors=factors,
         same_sample=found.same_sample,
+        limits=drive_limits(design, scale),
     )
 
 

@@ -15,7 +15,11 @@ from skgenenet.network.data.scale import AMOUNTS, SCALES, Scale
 from skgenenet.network.model.batches import BatchOffsets
 from skgenenet.network.model.observation import weigh
 from skgenenet.network.model.offsets import MIN_GENES_FOR_WHOLE, SampleOffsets, remove_offsets
+from skgenenet.perturbations import INACTIVE
 from skgenenet.series import TimeCourses
+
+# This share of a gene's mean is added in a fold change, so that silence is not infinitely low.
+FOLD_FLOOR = 0.001
 
 
 class DataQuality(NamedTuple):
@@ -48,12 +52,15 @@ class Preparation:
     kind : {"linear", "log", "counts", "ct"}
         The scale of the measurements.
     modelled : ndarray of shape (n_genes,)
-        Whether each gene is modelled. The fields from `offsets` to `scale` cover only those.
+        Whether each gene is modelled. The fields from `offsets` to `silent` cover only those.
     level : ndarray of shape (n_genes,)
         Each gene's mean, which is all that is predicted for the others.
     offsets : SampleOffsets or None
     batches : BatchOffsets or None
     scale : Scale
+    silent : ndarray of shape (n_modelled,) or None
+        The level of a gene that is knocked out, in the user's units. None for logarithms that
+        could be Ct values.
     inputs : InputScale
     step : float
         The median time step, which is the models' unit of time.
@@ -65,6 +72,7 @@ class Preparation:
     offsets: SampleOffsets | None
     batches: BatchOffsets | None
     scale: Scale
+    silent: Floats | None
     inputs: InputScale
     step: float
 
@@ -101,10 +109,32 @@ class Preparation:
         means[..., self.modelled], stds[..., self.modelled] = self.scale.backward(mean, variance)
         return means, stds
 
+    def log2_fold_change(self, levels: Floats, reference: Floats) -> Floats:
+        """Compare every gene's levels in the user's units; 0 for a gene that has none."""
+        change = reference - levels if self.kind == "ct" else levels - reference
+        if self.kind in AMOUNTS:
+            floor = FOLD_FLOOR * np.abs(self.level) + (self.kind == "counts") + np.finfo(float).tiny
+            change = np.log2(levels.clip(0) + floor) - np.log2(reference.clip(0) + floor)
+        return np.nan_to_num(change)
+
+    def silent_levels(self) -> Floats:
+        """Return every gene's level when it is knocked out, or ask for the scale."""
+        if self.silent is None:
+            raise ValueError(
+                "These values could be logarithms or qPCR cycle thresholds, so it is unclear which "
+                'way a silenced gene goes. Fit with scale="log" or scale="ct".'
+            )
+        levels = np.nan_to_num(self.level) * (self.kind not in AMOUNTS)
+        levels[self.modelled] = self.silent
+        return levels
+
     def _in_model_units(self, courses: TimeCourses) -> TimeCourses:
+        rows, inactive = courses.rows, _inactive(courses)
+        if inactive.any():
+            rows = np.where(inactive, self.silent_levels()[self.modelled], rows)
         return replace(
             courses,
-            rows=self.scale.forward(courses.rows),
+            rows=self.scale.forward(rows),
             time=courses.time / self.step,
             inputs=self.inputs.forward(courses.inputs),
         )
@@ -117,7 +147,7 @@ def prepare_measurements(
 
     With `root`, amounts are modelled by their square roots.
     """
-    guess = kind, _ = choose_scale(given, scale)
+    guess = kind, _, _ = choose_scale(given, scale)
     empty = empty_samples(given)
     courses = given.with_rows(np.where(empty[:, None], np.nan, given.rows))
     courses, excluded = _usable(courses, kind, {})
@@ -129,7 +159,8 @@ def prepare_measurements(
         offsets = sample_offsets.of_rows(courses, look_ahead=True) * ~empty
         courses = courses.with_rows(remove_offsets(courses.rows, offsets[:, None], kind))
     elif kind == "counts" and not surely and len(courses.genes) < MIN_GENES_FOR_WHOLE:
-        guess = kind, _ = ScaleGuess("linear", "they are a small panel that shows no library sizes")
+        guess = ScaleGuess("linear", "they are a small panel that shows no library sizes")
+        kind = guess.kind
     depth = np.exp(offsets) if kind == "counts" else None
     weights = weigh(courses, Scale.of(courses.rows, kind, root=True), depth)
 
@@ -145,7 +176,10 @@ def prepare_measurements(
     if batches is not None:
         courses = courses.with_rows(remove_offsets(courses.rows, batches.of_rows(courses), kind))
 
-    gene_scale, step = Scale.of(courses.rows, kind, root), given.step
+    # A gene's spread is that which its regulators have to explain.
+    free = np.where(courses.held[courses.point], np.nan, courses.rows)
+    varies = np.fmax.reduce(free) > np.fmin.reduce(free)
+    gene_scale, step = Scale.of(np.where(varies, free, courses.rows), kind, root), given.step
     standard = replace(courses, rows=gene_scale.forward(courses.rows), time=courses.time / step)
     preparation = Preparation(
         kind=kind,
@@ -154,7 +188,8 @@ def prepare_measurements(
         offsets=sample_offsets,
         batches=batches,
         scale=gene_scale,
-        inputs=InputScale.of(standard.in_time),
+        silent=None if guess.could_be_ct else _silent_levels(courses, kind),
+        inputs=InputScale.of(standard),
         step=step,
     )
     reasons = np.select(
@@ -185,6 +220,18 @@ def choose_scale(courses: TimeCourses, scale: str) -> ScaleGuess:
         gene = courses.genes[negative][0]
         raise ValueError(f"scale={scale!r} does not fit the negative values of {gene!r}.")
     return guess_scale(courses) if scale == "auto" else ScaleGuess(scale, "you said so")
+
+
+def _inactive(courses: TimeCourses) -> Bools:
+    return (courses.perturbations.states_of(courses.genes) == INACTIVE)[courses.point]
+
+
+def _silent_levels(courses: TimeCourses, kind: str) -> Floats:
+    """Return 0 for amounts. Logarithms go tenfold below the lowest level, or as low as a mutant."""
+    if kind in AMOUNTS:
+        return np.zeros(len(courses.genes))
+    sign = -1 if kind == "ct" else 1
+    return sign * np.fmin.reduce(sign * courses.rows - np.log2(10) * ~courses.held[courses.point])
 
 
 def _usable(

@@ -16,6 +16,7 @@ from skgenenet.network.data.candidates import (
 from skgenenet.network.data.limits import check_size
 from skgenenet.network.data.prior import check_prior
 from skgenenet.network.data.repeats import find_repeats
+from skgenenet.network.data.responses import Responses
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.preparation import DataQuality, Preparation, prepare_measurements
 from skgenenet.series import TimeCourses
@@ -32,9 +33,10 @@ class Problem(NamedTuple):
         All of them, modelled or not.
     preparation : Preparation
     courses : TimeCourses
-        The time series of the modelled genes, in the model's units.
+        The series and steady states of the modelled genes, in the model's units.
     samples : ndarray of shape (n_samples, n_modelled)
-        The same for every usable sample, steady states included, with gaps filled.
+        The same for every usable sample, with gaps filled.
+    responses : Responses
     quality : DataQuality
     candidates : Candidates
     notes : list of str
@@ -47,6 +49,7 @@ class Problem(NamedTuple):
     preparation: Preparation
     courses: TimeCourses
     samples: Floats
+    responses: Responses
     quality: DataQuality
     candidates: Candidates
     notes: list[str]
@@ -64,12 +67,13 @@ def prepare(
     """Check the data, the lists of genes and the prior; bring them to the model's units."""
     given.require_dynamics()
     table = check_prior(prior)
-    regulators, notes = choose_regulators(given.genes, listed_regulators, table)
+    regulators, notes = choose_regulators(given, listed_regulators, table)
     targets, target_notes = choose_targets(given.genes, listed_targets)
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
     preparation, courses, quality = prepare_measurements(given, scale, root=method == "posterior")
     samples = courses.filled_rows[~np.isnan(courses.rows).all(axis=1)].astype(np.float32)
-    courses = courses.in_time
+    if method == "map":
+        courses = _only_series(courses)
     into = find_repeats(courses) if settings.merge_repeats else np.zeros(0, int)
     if (repeats := np.flatnonzero(np.bincount(into) > 1)).size:
         groups = (" = ".join(map(str, courses.series_names[into == k])) for k in repeats)
@@ -84,15 +88,20 @@ def prepare(
             "The rows show no order in time, so only effects from one row on the next count. If "
             "they were shuffled, no edge can be found."
         )
-    if (n_steps := (~courses.first).sum()) < FEW_STEPS:
+    if (n_steps := (~courses.first).sum()) + courses.n_steady < FEW_STEPS and n_steps:
         notes.append(
             f"The data hold only {count(n_steps, 'step')} from one time to the next, which decide "
             "little: genes with similar profiles cannot be told apart. Further series, under other "
             "conditions, help most."
         )
-    return Problem(
-        given.genes, regulators, targets, preparation, courses, samples, quality, candidates, notes
-    )
+    labels, responses = (given.genes, regulators, targets), Responses.of(courses)
+    return Problem(*labels, preparation, courses, samples, responses, quality, candidates, notes)
+
+
+def _only_series(courses: TimeCourses) -> TimeCourses:
+    if courses.first.all():
+        raise ValueError('method="map" needs time series. The default method takes steady states.')
+    return courses.in_time
 
 
 def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:

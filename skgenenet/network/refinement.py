@@ -32,13 +32,14 @@ def refine_offsets(
     )
     if offsets is None or len(courses.genes) > MAX_GENES:
         return problem
-    if (courses.filled[1:] * courses.filled[:-1])[~courses.first[1:]].mean() < MIN_AUTOCORRELATION:
+    products = (courses.filled[1:] * courses.filled[:-1])[~courses.first[1:]]
+    if not products.size or products.mean() < MIN_AUTOCORRELATION:
         return problem
     genes = np.arange(len(courses.genes))
     candidates = replace(problem.candidates, targets=genes)
     for _ in range(settings.n_offset_fits):
-        design, _, _, settings = Structure.of(courses, settings)
-        regulators = design.levels.T[candidates.regulators]
+        design, levels, _, _, settings = Structure.of(courses, settings)
+        regulators = levels.T[candidates.regulators]
         found = sample(design, regulators, candidates, settings, PILOT, workers, rng)
         units = np.arange(len(found.draws.noise)).reshape(-1, len(genes))[::DRAW_SPACING].ravel()
         corrections = offset_corrections(
@@ -51,5 +52,5 @@ def refine_offsets(
             settings,
         )
         moves = corrections[courses.point, None] * scale.offset_slopes(courses.rows)
-        courses = courses.with_rows(courses.rows - moves)
+        courses = courses.with_rows(courses.rows - moves * ~courses.held[courses.point])
     return problem._replace(courses=courses)

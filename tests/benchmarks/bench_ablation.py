@@ -5,9 +5,19 @@ from dataclasses import replace
 
 import damage
 import numpy as np
+import pandas as pd
 from harness import print_table, run
 from joblib import Parallel, delayed
-from network_sets import SIMULATORS, aupr, autoregression, judged, published, shuffled
+from network_sets import (
+    SIMULATORS,
+    aupr,
+    autoregression,
+    judged,
+    names,
+    products,
+    published,
+    shuffled,
+)
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import Simulation, make_gene_network, make_genome_study
@@ -20,7 +30,6 @@ OFF = {
     "discrepancy": 0.0,
     "hub_prior": False,
     "heavy_tailed_inputs": False,
-    "neutral_starts": False,
     "hidden_treatment": False,
     "same_sample": False,
     "negative_controls": False,
@@ -29,6 +38,10 @@ OFF = {
     "max_factors": 0,
     "series_offsets": False,
     "n_offset_fits": 0,
+    "admitted_errors": False,
+    "product_odds": 0.0,
+    "denoise_mutants": False,
+    "share_directions": False,
 }
 
 
@@ -54,11 +67,38 @@ def damaged(kind):
 
 
 def shared_pulse(seed):
-    return Simulation(damage.unconnected("pulse", 150, 24, 3, 0.4, seed), precise(0).edges[:0], [])
+    return Simulation(damage.unconnected("pulse", 150, 24, 1, 0.15, seed), precise(0).edges[:0], [])
 
 
 def genome(seed):
     return Simulation(*make_genome_study(300, n_regulators=15, random_state=seed)[:2], [])
+
+
+def knockouts(seed):
+    genes = names(40)
+    options = {"n_series": 2, "intrinsic_noise": 0.1, "steady_states": genes * 4}
+    return make_gene_network(40, random_state=seed, **options)
+
+
+def mutant_series(seed):
+    """Four series of the wild type, and one without each of the four largest hubs."""
+    hubs = make_gene_network(30, random_state=seed).edges.regulator.value_counts().index[:4]
+    return make_gene_network(30, n_series=4, mutant_series=hubs, random_state=seed)
+
+
+def steady(seed):
+    """Samples under unknown conditions, in which G0 drives G1, G2 drives G3, and so on."""
+    levels = np.random.default_rng(seed).normal(size=(60, 12))
+    levels[:, 1::2] += 1.5 * levels[:, ::2]
+    table = pd.DataFrame(levels).add_prefix("G")
+    edges = pd.DataFrame(
+        {"regulator": table.columns[::2], "target": table.columns[1::2], "sign": 1}
+    )
+    return Simulation(table.assign(time=np.nan), edges, [])
+
+
+def wide_and_weak(seed):
+    return make_gene_network(600, n_regulators=60, n_series=4, n_points=8, random_state=seed)
 
 
 FAMILIES = {
@@ -73,7 +113,13 @@ FAMILIES = {
     "unrelated": lambda seed: autoregression(seed, 100, strength=0),
     "pulse": shared_pulse,
     "genome": genome,
+    "wide": wide_and_weak,
+    "products": products,
+    "knockouts": knockouts,
+    "mutant series": mutant_series,
+    "steady": steady,
 }
+LISTS = {"genome": REGULATORS, "wide": names(60)}
 
 
 def judge(case, settings=None, **options):
@@ -91,7 +137,7 @@ def n_false(table):
 
 def measure(families, settings):
     def cell(name, cases):
-        options = {"n_sweeps": 60, "regulators": REGULATORS if name == "genome" else None}
+        options = {"n_sweeps": 60, "regulators": LISTS.get(name)}
         tables = Parallel(-1)(delayed(judge)(case, settings, **options) for case in cases)
         false = sum(map(n_false, tables))
         return (
@@ -110,6 +156,7 @@ def main(data):
         families["DREAM4"] = [published(data, f"dream4_100_{k}") for k in (1, 2)]
         families["SOS"] = [published(data, f"sos_{k}") for k in (1, 2)]
     variants = {"nothing": {}} | {name: {name: value} for name, value in OFF.items()}
+    variants |= {f"start_persistence at {x}": {"start_persistence": x} for x in (0.0, 1.0)}
     rows = ((name, *measure(families, replace(Settings(), **x))) for name, x in variants.items())
     print_table("Ablation", ["Switched off", *families], rows)
 

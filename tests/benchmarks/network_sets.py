@@ -79,6 +79,30 @@ def logged(seed):
     return run
 
 
+def products(seed, n_genes=12):
+    """G1 follows G3 x G4, and G2 follows G5 with a sign that an input sets. Nothing acts alone."""
+    rng = np.random.default_rng(seed)
+    x, drug = rng.normal(size=(4, 20, n_genes)), rng.integers(2, size=(4, 20)).astype(float)
+    x[:, :, :2] *= 0.4
+    for k in range(1, 20):
+        x[:, k, 2:] += 0.5 * x[:, k - 1, 2:]
+        x[:, k, 0] += x[:, k - 1, 2] * x[:, k - 1, 3]
+        x[:, k, 1] += x[:, k - 1, 4] * (2 * drug[:, k - 1] - 1)
+    effects = np.zeros((n_genes, n_genes))
+    effects[[2, 3, 4], [0, 0, 1]] = 1
+    return label_simulation(x, np.arange(20.0), names(n_genes), effects, drug=drug)
+
+
+def with_mutants(data, name, *kinds):
+    """A DREAM4 set with its steady states: "knockouts", "knockdowns" or both."""
+    run = published(data, name)
+    parts = [run.expression.copy().reset_index()]
+    for kind in kinds:
+        table = pd.read_csv(data / "networks" / name / f"{kind}.tsv", sep="\t").copy()
+        parts.append(table.rename(columns={table.columns[0]: "perturbed"}).assign(treatment=0))
+    return run._replace(expression=pd.concat(parts, ignore_index=True))
+
+
 SIMULATORS = {
     "kinetic, treated": lambda seed: make_gene_network(30, random_state=seed),
     "kinetic, treatment untold": lambda seed: untold(make_gene_network(30, random_state=seed)),

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
-from bench_ablation import FAMILIES, REGULATORS, judge, n_false
+from bench_ablation import FAMILIES, LISTS, REGULATORS, judge, n_false
 from network_sets import aupr
 
 from skgenenet import ARDNetworkInferrer
@@ -30,7 +30,9 @@ def log_loss(table):
     ("off", "name", "n_cases", "gain"),
     [
         ({"hub_prior": False}, "relaxing", 3, 0.03),
-        ({"neutral_starts": False}, "relaxing", 3, 0.02),
+        ({"start_persistence": 1.0}, "relaxing", 3, 0.02),
+        ({"start_persistence": 0.0}, "mutant series", 1, 0.1),
+        ({"product_odds": 0.0}, "products", 1, 0.5),
         ({"hidden_treatment": False}, "untold", 1, 0.1),
         ({"n_offset_fits": 0}, "offsets", 3, 0.01),
     ],
@@ -49,6 +51,8 @@ def test_it_ranks_edges_better(off, name, n_cases, gain):
         ({"series_offsets": False}, "unnamed batch"),
         ({"n_control_runs": 0}, "shuffled"),
         ({"max_factors": 0}, "pulse"),
+        ({"denoise_mutants": False}, "knockouts"),
+        ({"share_directions": False}, "steady"),
     ],
     ids=str,
 )
@@ -61,6 +65,12 @@ def test_negative_controls_hand_a_genome_over_to_co_expression():
     cases, options = family("genome", 1), {"regulators": REGULATORS}
     on, without = with_and_without(cases, aupr, options, negative_controls=False)
     assert on > 1.3 * without
+
+
+def test_controls_that_low_probabilities_admit_leave_the_dynamics_their_weight():
+    cases, options = [FAMILIES["wide"](201)], {"regulators": LISTS["wide"]}
+    on, without = with_and_without(cases, aupr, options, admitted_errors=False)
+    assert on > 2 * without
 
 
 def test_the_blend_of_estimates_has_less_sampling_error():

@@ -1,6 +1,6 @@
 """The sampler's steps against posteriors from enumeration and quadrature."""
 
-from itertools import combinations_with_replacement
+from itertools import combinations, combinations_with_replacement
 from math import factorial
 
 import numpy as np
@@ -17,21 +17,33 @@ from skgenenet.network.model.gene import GeneParameters
 from skgenenet.network.model.kalman import MIN_MEASUREMENT_SHARE
 from skgenenet.network.model.priors import Priors
 from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.terms import EMPTY, LINE, N_CURVES, N_DELAYS, TermLibrary
+from skgenenet.network.model.terms import EMPTY, LINE, N_CURVES, N_DELAYS, SWITCH, TermLibrary
 
 N_POINTS, N_REGULATORS, N_SLOTS, N_UNITS, NOISE = 25, 4, 3, 1000, 0.3
 BELIEFS = np.array([[0.15, 0.35, 0.1, 0.5]])
-KINETICS, SETTINGS = np.log([2.0, 1.0, 1.0]), Settings()
+KINETICS, SETTINGS = np.log([2.0, 1.0, 1.0]), Settings(product_odds=0.1)
 GAPS = np.r_[0, np.ones(N_POINTS - 1)].astype(np.float32)
 
 rng = np.random.default_rng(3)
 LEVELS = rng.normal(size=(N_REGULATORS, N_POINTS)).astype(np.float32)
 LEVELS[1] += 1.5 * LEVELS[0]
-LIBRARY, VALUES = TermLibrary.learn(LEVELS, GAPS, neutral=True)
+ONES = np.ones((1, N_POINTS), np.float32)
+LIBRARY, VALUES = TermLibrary.learn(LEVELS, Design(GAPS, LEVELS.T, ONES.T, ONES, ONES[:0]))
 # Only lines with the first two delays, so that all sets can be listed.
 VARIANTS = np.array([0.7, 0.3])
-TERMS = np.arange(2 * N_REGULATORS)
-Y = 0.5 * VALUES[0] + 0.3 * VALUES[6] + rng.normal(0, 0.6, N_POINTS)
+SWITCHES = LIBRARY.number(np.arange(2 * N_REGULATORS) % 4, np.arange(8) // 4, SWITCH)
+# Each term's regulators, its prior weight and its values.
+TERMS = [([k % 4], SETTINGS.repeat_odds * VARIANTS[k // 4], VALUES[k]) for k in range(8)]
+TERMS += [
+    (
+        [a % 4, b % 4],
+        SETTINGS.product_odds * VARIANTS[a // 4] * VARIANTS[b // 4],
+        VALUES[SWITCHES[a]] * VALUES[SWITCHES[b]],
+    )
+    for a, b in combinations(range(8), 2)
+    if a % 4 != b % 4
+]
+Y = 0.5 * VALUES[0] + 0.3 * VALUES[6] + 0.2 * TERMS[9][2] + rng.normal(0, 0.6, N_POINTS)
 
 
 class TwoVariants(Priors):
@@ -47,8 +59,8 @@ DESIGN = Design(
     GAPS,
     np.tile(Y[:, None], N_UNITS).astype(np.float32),
     np.ones((N_POINTS, N_UNITS), np.float32),
-    np.ones((1, N_POINTS), np.float32),
-    np.zeros((0, N_POINTS), np.float32),
+    ONES,
+    ONES[:0],
 )
 START = GeneParameters(
     np.full((N_UNITS, N_SLOTS), EMPTY),
@@ -64,7 +76,7 @@ def dense_fit(terms, kinetics, discrepancy):
     decay, ratio, start = np.exp(kinetics)
     fading = np.exp(-decay * np.abs(np.subtract.outer(*[np.arange(N_POINTS)] * 2)))
     response = np.tril(fading) * np.where(GAPS, -np.expm1(-decay), 1)
-    X = response @ np.c_[np.ones(N_POINTS), VALUES[terms].T]
+    X = response @ np.vstack([ONES, *(TERMS[k][2] for k in terms)]).T
     variances = np.r_[SETTINGS.basal_variance, [SETTINGS.term_variance] * len(terms)] / NOISE
     K = ratio / (1 + ratio) * fading + start * np.outer(fading[0], fading[0]) + X * variances @ X.T
     K += (1 / (1 + ratio) + MIN_MEASUREMENT_SHARE) * np.eye(N_POINTS)
@@ -78,19 +90,17 @@ def enumerate_posterior():
     total, edges, slopes = 0.0, np.zeros(N_REGULATORS), np.zeros(N_REGULATORS)
     odds = BELIEFS[0] / (1 - BELIEFS[0])
     for n_terms in range(N_SLOTS + 1):
-        for chosen in combinations_with_replacement(TERMS, n_terms):
+        for chosen in combinations_with_replacement(range(len(TERMS)), n_terms):
             terms = np.array(chosen, int)
             log_evidence, sizes = dense_fit(terms, KINETICS, SETTINGS.discrepancy * N_POINTS)
-            delay, regulator = np.divmod(terms, N_REGULATORS)
-            used = np.unique(regulator)
-            prior = odds[used].prod() * SETTINGS.repeat_odds ** (n_terms - len(used))
-            prior *= VARIANTS[delay].prod() / np.prod(
-                [factorial(chosen.count(x)) for x in {*chosen}]
-            )
+            used = list({regulator for k in chosen for regulator in TERMS[k][0]})
+            prior = np.prod([*odds[used] / SETTINGS.repeat_odds, *(TERMS[k][1] for k in chosen)])
+            prior /= np.prod([factorial(chosen.count(x)) for x in {*chosen}])
             weight = np.exp(SETTINGS.tempering * log_evidence) * prior
             total += weight
             edges[used] += weight
-            np.add.at(slopes, regulator, weight * sizes * LIBRARY.slope[terms])
+            plain = terms < 8
+            np.add.at(slopes, terms[plain] % 4, weight * sizes[plain] * LIBRARY.slope[terms[plain]])
     return edges / total, slopes / edges
 
 
@@ -106,7 +116,9 @@ def test_random_pools_give_the_exact_inclusion_probabilities():
             pool = proposal.draw(state.terms, rng)
             state, _, inclusion = resample_terms(DESIGN, VALUES, state, pool, PRIORS, rng)
             sums.add(pool, inclusion, LIBRARY)
-            regulator = np.where(state.terms == EMPTY, -1, state.terms % N_REGULATORS)
+            partner = state.terms // len(VALUES) - 1
+            rows = np.c_[state.terms, partner]
+            regulator = np.where(rows < 0, -1, rows % N_REGULATORS)
             visits.append([(regulator == k).any(axis=1).mean() for k in range(N_REGULATORS)])
     assert_allclose(np.mean(visits, axis=0), edges, atol=0.015)
     for blend in (False, True):

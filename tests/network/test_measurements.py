@@ -237,10 +237,10 @@ def test_rounding_the_sos_data_changes_nothing(data_dir):
     assert_allclose(rounded.probabilities_, exact.probabilities_, atol=0.2)
 
 
-def test_a_gene_that_is_measured_only_in_steady_states_is_left_out():
+def test_a_gene_that_is_measured_only_in_steady_states_is_modelled():
     table = RELAXING.expression.reset_index()
     table.loc[table.series == 1, "time"] = np.nan
     table.loc[table.series > 1, "G3"] = np.nan
     net = fit(table, n_sweeps=2)
-    assert list(net.excluded_) == ["G3"]
+    assert not net.excluded_
     assert np.isfinite(net.score(table))

@@ -32,7 +32,7 @@ class Candidates:
     prior : Prior
         It numbers `regulators` first, and then `unmeasured`.
     unmeasured : tuple
-        The names of the regulators that are not modelled, and are known by their targets alone.
+        The names of the regulators that are not modelled, but have mutants or prior targets.
     """
 
     regulators: Ints
@@ -46,6 +46,10 @@ class Candidates:
         """The prior edges that have a probability and a modelled regulator."""
         prior = self.prior
         return prior.subset(~np.isnan(prior.probability) & (prior.regulator < len(self.regulators)))
+
+    def regulator_names(self, genes: pd.Index) -> pd.Index:
+        """Return the names of the regulators, measured or not, given those of the genes."""
+        return pd.Index([*genes[self.regulators], *self.unmeasured], dtype=object)
 
     @property
     def most_expected_parents(self) -> int:
@@ -89,10 +93,11 @@ def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[str]]:
 
 
 def choose_regulators(
-    genes: pd.Index, regulators: Any, prior: pd.DataFrame
+    courses: TimeCourses, regulators: Any, prior: pd.DataFrame
 ) -> tuple[pd.Index, list[str]]:
     """Return the listed regulators that the data or the prior hold, and notes on the others."""
-    in_prior = _with_regulons(prior, genes)
+    genes, perturbed = courses.genes, courses.perturbations.genes
+    in_prior = _with_regulons(prior, genes).append(perturbed)
     if regulators is None:
         listed = genes.append(in_prior).unique()
     else:
@@ -115,6 +120,11 @@ def choose_regulators(
             f"({listing(genes, 3)})."
         )
     notes = [f"These regulators are not in the data: {listing(absent)}."] if len(absent) else []
+    if len(unlisted := perturbed[~perturbed.isin(listed)]):
+        notes.append(
+            f"These perturbed genes are not among the regulators, so they get no edges: "
+            f"{listing(unlisted)}."
+        )
     measured = genes[genes.isin(listed)]
     return (measured.append(unmeasured) if len(unmeasured) else measured), notes
 
@@ -137,9 +147,9 @@ def find_candidates(
         raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
     if not len(target_positions):
         raise ValueError(f"No target varies enough to be modelled: {listing(targets)}.")
-    unmeasured = regulators[
-        ~regulators.isin(modelled) & regulators.isin(_with_regulons(table, modelled))
-    ]
+    have_regulons = regulators.isin(_with_regulons(table, modelled))
+    have_evidence = have_regulons | regulators.isin(courses.perturbations.genes)
+    unmeasured = regulators[~regulators.isin(modelled) & have_evidence]
     names = pd.Index([*modelled[positions], *unmeasured], dtype=object)
     source = names.get_indexer(pd.Index(table["regulator"], dtype=object))
     target = modelled.get_indexer(pd.Index(table["target"], dtype=object))
@@ -154,10 +164,10 @@ def find_candidates(
         if not usable.any():
             raise ValueError(f"No prior edge joins {edges}")
         notes.append(f"These prior edges are ignored, as they do not join {edges}")
-    if len(unmeasured):
+    if len(by_regulon := regulators[~regulators.isin(modelled) & have_regulons]):
         notes.append(
             "These regulators are flat or not measured, so their activities come from their "
-            f"targets in the prior: {listing(unmeasured)}."
+            f"targets in the prior: {listing(by_regulon)}."
         )
     n_known = np.bincount(prior.target[prior.probability == 1], minlength=1)
     if n_known.max() > MAX_KNOWN_PARENTS:

@@ -46,6 +46,9 @@ class InputScale(NamedTuple):
 
 def acts_before_start(courses: TimeCourses) -> Bools:
     """Say of each input whether it is fixed for each series, and shows from their first samples."""
+    if courses.first.all():
+        return np.ones(courses.inputs.shape[1], bool)
+    courses = courses.in_time
     at_start, later = courses.inputs[courses.first], ~courses.first
     is_fixed = (courses.inputs == at_start[courses.series]).all(axis=0)
     centred = courses.inputs - at_start.mean(axis=0)

@@ -16,7 +16,7 @@ MIN_GENES_FOR_EMPTY = 3
 
 def unusable_genes(courses: TimeCourses, kind: str) -> dict[Hashable, str]:
     """Return the genes that cannot be modelled, each with the reason."""
-    seen = (courses.in_time.counts > 0).sum(axis=0)
+    seen = (courses.counts > 0).sum(axis=0)
     low, high = np.fmin.reduce(courses.rows), np.fmax.reduce(courses.rows)
     reasons = np.select(
         [

@@ -23,10 +23,11 @@ MIN_NOISE_GROWTH = 0.3
 
 
 class ScaleGuess(NamedTuple):
-    """The scale, and the reason for it in words."""
+    """The scale, the reason for it in words, and whether logarithms could be Ct values instead."""
 
     kind: str
     reason: str
+    could_be_ct: bool = False
 
 
 def guess_scale(courses: TimeCourses) -> ScaleGuess:
@@ -52,7 +53,8 @@ def guess_scale(courses: TimeCourses) -> ScaleGuess:
         if is_wide and high > MAX_LOGARITHM and low < 1 and totals.std() > 0.05 * totals.mean():
             return ScaleGuess("counts", "they are as noisy as counts, and their totals vary")
     if low > MIN_CT and high <= MAX_LOGARITHM:
-        return ScaleGuess("log", f"they lie between {low:.3g} and {high:.3g}, as Ct values do too")
+        reason = f"they lie between {low:.3g} and {high:.3g}, as Ct values do too"
+        return ScaleGuess("log", reason, could_be_ct=True)
     if MIN_LOG_INTENSITY < high < MAX_LOG_INTENSITY:
         if low > MIN_LOG_INTENSITY:
             return ScaleGuess("log", f"they lie between {low:.3g} and {high:.3g}")

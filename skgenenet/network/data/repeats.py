@@ -19,13 +19,17 @@ MAX_PERSISTENCE, LEVEL = 10.0, 0.001
 
 def find_repeats(courses: TimeCourses) -> Ints:
     """Return, for each series of standardised courses, the first series that it repeats."""
+    if courses.n_steady:
+        steady = courses.series[courses.steady]
+        return steady if courses.steady.all() else np.r_[find_repeats(courses.in_time), steady]
     times, column = np.unique(courses.elapsed.round(6), return_inverse=True)
     n_series, longest = len(courses.slices), np.bincount(courses.series).max()
     if n_series == 1 or longest < MIN_COMMON_TIMES or len(times) > 2 * longest:
         return np.arange(n_series)
     levels = np.full((n_series, len(times), len(courses.genes)), np.nan)
-    inputs = np.full((n_series, len(times), courses.inputs.shape[1]), np.nan)
-    levels[courses.series, column], inputs[courses.series, column] = courses.filled, courses.inputs
+    conditions = np.c_[courses.inputs, courses.perturbations.strains]
+    inputs = np.full((n_series, len(times), conditions.shape[1]), np.nan)
+    levels[courses.series, column], inputs[courses.series, column] = courses.filled, conditions
     profiles = np.nan_to_num(levels - np.nanmean(levels, axis=1, keepdims=True)).reshape(
         n_series, -1
     )

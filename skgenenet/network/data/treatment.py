@@ -39,12 +39,16 @@ def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
     Series that start alike and then part ways have been driven apart. The leading pattern over
     time of those differences, across all genes, tells when.
     """
-    schedules = [tuple(courses.elapsed[points].round(6)) for points in courses.slices]
-    times, n_alike = Counter(schedules).most_common(1)[0]
-    if courses.inputs.size or n_alike < MIN_ALIKE_SERIES or len(times) < MIN_ALIKE_POINTS:
+    strains = courses.perturbations.strains
+    series = [points for points in courses.slices if not courses.steady[points.start]]
+    if courses.inputs.size or not series:
         return None
-    series = zip(courses.slices, schedules, strict=True)
-    alike = [courses.filled[points] for points, schedule in series if schedule == times]
+    # Mutants part ways for a reason that is known.
+    designs = [(tuple(courses.elapsed[x].round(6)), tuple(strains[x])) for x in series]
+    common, n_alike = Counter(designs).most_common(1)[0]
+    if n_alike < MIN_ALIKE_SERIES or len(times := common[0]) < MIN_ALIKE_POINTS:
+        return None
+    alike = [courses.filled[x] for x, one in zip(series, designs, strict=True) if one == common]
     differences = np.hstack(alike - np.mean(alike, axis=0))
     spread = np.abs(principal_components(differences)[0][:, 0])
     if spread[0] > MAX_START_SPREAD * spread.max():

@@ -5,11 +5,12 @@ from typing import NamedTuple
 import numpy as np
 from scipy import sparse
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Floats, Ints
 from skgenenet.messages import listing
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.evidence.combination import Sampled, weigh_evidence
+from skgenenet.network.evidence.mutants import weigh_responses
 from skgenenet.network.evidence.profiles import chunks
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.predict.direct_effects import Activities, DirectEffects
@@ -60,7 +61,7 @@ def calibrate(
         estimates = EdgeEstimates._make(np.pad(x, ((0, n_unmeasured), (0, 0))) for x in estimates)
     regulators, notes = np.r_[candidates.regulators, np.full(n_unmeasured, -1)], _notes(controls)
     shape = len(regulators), levels.shape[1]
-    if controls.trust == 1 and not len(candidates.prior.target):
+    if controls.trust == 1 and not len(candidates.prior.target) and not n_unmeasured:
         activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
         seen = activities(levels)
         added: tuple[sparse.csr_array, ...] = (sparse.csr_array(shape),) * 2
@@ -72,12 +73,35 @@ def calibrate(
         probability, sign, activities = weigh_evidence(
             levels, regulators, sampled, candidates.prior
         )
+        _add_mutants(probability, sign, regulators, problem, controls.trust)
         seen = activities(levels)
         added = _merge(estimates, sampled, probability, sign, seen, levels)
     direct = DirectEffects(
         controls.trust, activities, np.array([seen.min(axis=0), seen.max(axis=0)]), *added
     )
     return Calibrated(estimates, direct, notes)
+
+
+def _add_mutants(
+    probability: Floats, sign: np.ndarray, regulators: Ints, problem: Problem, trust: float
+) -> None:
+    """Update the edges of perturbed regulators, as far as the dynamics have not done so."""
+    courses, responses, candidates = problem.courses, problem.responses, problem.candidates
+    mutants = responses.single_mutants(courses, candidates.regulator_names(courses.genes))
+    prior, targets = candidates.prior, candidates.targets
+    for row in np.flatnonzero(mutants.any(axis=1)):
+        own, before = regulators[row], np.zeros(len(courses.genes))
+        before[targets] = probability[row]
+        after, expected = weigh_responses(
+            before, mutants[row], own, responses, problem.preparation.scale
+        )
+        weight = (1 - trust * (own >= 0)) * (targets != own)
+        listed = prior.subset(prior.regulator == row)
+        is_certain = np.isin(targets, listed.target[np.isin(listed.probability, (0, 1))])
+        probability[row] += weight * ~is_certain * (after - before)[targets]
+        has_sign = np.isin(targets, listed.target[listed.sign != 0])
+        decides = (weight * np.abs(expected[targets]) > 0.5) & ~has_sign
+        sign[row, decides] = np.sign(expected[targets[decides]])
 
 
 def _merge(

@@ -2,17 +2,20 @@
 
 Genes outside the regulator list are negative controls. In a short run on some targets, as many of
 them as there are regulators compete for the edges.
+
+Controls also win where the data are merely few, and the probabilities then say so themselves. That
+is believed only if the genes' residuals are independent, as the model supposes: causes that it does
+not know make them covary.
 """
 
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.data.design import Design
 from skgenenet.network.data.prior import Prior
 from skgenenet.network.mcmc.sampler import sample
 from skgenenet.network.mcmc.schedule import Effort
-from skgenenet.network.model.settings import Settings
+from skgenenet.network.model.structure import Structure
 from skgenenet.network.workers import Workers
 
 EFFORT = Effort(n_chains=1, n_sweeps=26)
@@ -23,6 +26,8 @@ WINS_PER_TARGET = 0.5
 PRIOR_WINS = 20
 # Controls take about a tenth of the wins where the model holds, and half where it tells nothing.
 TRUSTED_SHARE, DISTRUSTED_SHARE = 0.15, 0.4
+# Residuals covary up to 1.15 times more than chance where the model holds; real genomes, more.
+INDEPENDENT, DEPENDENT = 1.15, 1.3
 # A smaller weight is not worth the sampling.
 MIN_TRUST = 0.1
 
@@ -33,20 +38,27 @@ def has_controls(candidates: Candidates) -> bool:
 
 
 def control_share(
-    design: Design,
+    structure: Structure,
     candidates: Candidates,
-    settings: Settings,
     workers: Workers,
     rng: np.random.Generator,
 ) -> tuple[float, bool]:
-    """Return the controls' share of the likeliest edges, and if these act in the same sample."""
+    """Return the controls' share of the likeliest edges, and if these act in the same sample.
+
+    The share leaves out the controls that a sound model's probabilities admit to.
+    """
+    design, levels, _, _, settings = structure
     genes, regulators = np.arange(len(candidates.profile)), candidates.regulators
     both = np.r_[regulators, rng.permutation(np.setdiff1d(genes, regulators))[: len(regulators)]]
     targets = np.sort(rng.permutation(genes)[:N_TARGETS])
     rivals = Candidates(both, targets, candidates.profile, Prior.empty())
-    found = sample(design, design.levels.T[both], rivals, settings, EFFORT, workers, rng)
+    found = sample(design, levels.T[both], rivals, settings, EFFORT, workers, rng)
     wins = _wins(found.estimates.probability)
-    return float(wins[len(regulators) :].sum() / (wins.sum() + PRIOR_WINS)), found.same_sample
+    # Half the false edges would go to controls.
+    admitted = (1 - found.estimates.probability[wins]).sum() / 2
+    soundness = np.interp(found.residual_covariation, [INDEPENDENT, DEPENDENT], [1, 0])
+    excess = wins[len(regulators) :].sum() - settings.admitted_errors * soundness * admitted
+    return float(excess / (wins.sum() + PRIOR_WINS)), found.same_sample
 
 
 def reciprocal_share(probability: Floats, regulators: Ints, targets: Ints) -> float:

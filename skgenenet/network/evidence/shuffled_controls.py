@@ -13,7 +13,7 @@ from skgenenet.network.data.design import Design
 from skgenenet.network.data.prior import Prior
 from skgenenet.network.evidence.negative_controls import EFFORT
 from skgenenet.network.mcmc.sampler import sample
-from skgenenet.network.model.settings import Settings
+from skgenenet.network.model.structure import Structure
 from skgenenet.network.workers import Workers
 from skgenenet.timeline import positions
 
@@ -26,18 +26,14 @@ REPEAT_ABOVE = 0.15
 
 
 def coincidence_share(
-    design: Design,
-    candidates: Candidates,
-    same_sample: bool,
-    settings: Settings,
-    rng: np.random.Generator,
+    structure: Structure, candidates: Candidates, same_sample: bool, rng: np.random.Generator
 ) -> float:
     """Return the share of confident edges that are chance, beyond the share that they admit to."""
-    if len(design.starts) < MIN_SERIES or len(candidates.targets) < MIN_TARGETS:
+    if (structure.design.gaps == 0).sum() < MIN_SERIES or len(candidates.targets) < MIN_TARGETS:
         return 0.0
     excess, claimed = 0.0, 0.0
-    for run in range(settings.n_control_runs):
-        more = _run_with_controls(design, candidates, same_sample, settings, rng)
+    for run in range(structure.settings.n_control_runs):
+        more = _run_with_controls(structure, candidates, same_sample, rng)
         excess, claimed = excess + more[0], claimed + more[1]
         if run == 0 and excess <= REPEAT_ABOVE * (claimed + 1):
             break
@@ -45,14 +41,11 @@ def coincidence_share(
 
 
 def _run_with_controls(
-    design: Design,
-    candidates: Candidates,
-    same_sample: bool,
-    settings: Settings,
-    rng: np.random.Generator,
+    structure: Structure, candidates: Candidates, same_sample: bool, rng: np.random.Generator
 ) -> tuple[float, float]:
     """Return the controls' edges beyond the false ones admitted, and the true edges claimed."""
-    real = design.levels[:, candidates.regulators]
+    design, levels, _, _, settings = structure
+    real = levels[:, candidates.regulators]
     controls = _swap_series(real, design, rng)
     if (real * controls).mean() > MAX_RESEMBLANCE:
         return 0.0, 0.0
@@ -67,7 +60,13 @@ def _run_with_controls(
 
 
 def _swap_series(levels: Floats, design: Design, rng: np.random.Generator) -> Floats:
-    """Give each column of (point, regulator) levels, in every series, its profile from another."""
+    """Give each column of (point, regulator) levels, in every series, its profile from another.
+
+    Steady states change places with each other.
+    """
+    if (steady := np.isinf(design.gaps)).any():
+        in_time = _swap_series(levels[~steady], design._replace(gaps=design.gaps[~steady]), rng)
+        return np.vstack([in_time, rng.permuted(levels[steady], axis=0)])
     starts, first = design.starts, design.gaps == 0
     lengths = np.diff(starts, append=len(levels))
     ring = rng.permuted(np.tile(np.arange(len(starts))[:, None], levels.shape[1]), axis=0)

@@ -19,7 +19,7 @@ from skgenenet.network.mcmc.term_step import Pool, resample_terms
 from skgenenet.network.model.gene import Drive, GeneParameters
 from skgenenet.network.model.priors import Priors, SufficientStatistics
 from skgenenet.network.model.regression import Regression
-from skgenenet.network.model.terms import EMPTY, TermLibrary
+from skgenenet.network.model.terms import EMPTY, TermLibrary, look_up
 
 # The kinetics settle first, or regulators would be recruited to make up for them.
 N_FIRST_KINETICS_STEPS = 10
@@ -30,7 +30,7 @@ FORGETTING_FACTOR = 0.7
 
 
 class Shared(NamedTuple):
-    """What all blocks are given in a round; `values` holds every term at every point."""
+    """What all blocks are given in a round; `values` is the table of every plain term and input."""
 
     library: TermLibrary
     values: Floats
@@ -101,7 +101,9 @@ def run_round(block: Block, shared: Shared, plan: Round) -> Block:
         return state, regression
 
     def drives(state: GeneParameters) -> Floats:
-        return Drive.of(state, state.terms[state.terms != EMPTY], len(values))(design.fixed, values)
+        terms = state.terms[state.terms != EMPTY]
+        drive = Drive.of(state, np.arange(len(terms)), len(terms))
+        return drive(design.fixed, look_up(terms, values))
 
     def effects_step(state: GeneParameters) -> GeneParameters:
         if not len(design.loads):

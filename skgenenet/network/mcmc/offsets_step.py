@@ -43,7 +43,7 @@ def offset_corrections(
 
     def residuals(offsets: Floats) -> Floats:
         levels = (design.levels - offsets[:, None] * slopes).astype(np.float32)
-        values = library.along(terms, levels.T[regulators], levels.T[regulators], design.gaps)
+        values = library.along(terms, levels.T[regulators], levels.T[regulators], design)
         moved = GeneFilter(
             design._replace(levels=levels).of_genes(genes), likelihood.steps, likelihood.gains
         )

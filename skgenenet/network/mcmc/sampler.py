@@ -39,6 +39,8 @@ class Sample(NamedTuple):
     library : TermLibrary
     same_sample : bool
         Whether regulators were found to act within the same sample.
+    residual_covariation : float
+        How many times more the genes' residuals covary than chance explains.
     """
 
     estimates: EdgeEstimates
@@ -46,6 +48,7 @@ class Sample(NamedTuple):
     draws: GeneParameters
     library: TermLibrary
     same_sample: bool
+    residual_covariation: float
 
 
 def sample(
@@ -63,7 +66,7 @@ def sample(
     Unless `same_sample` says so, the data decide whether regulators act within the same sample.
     """
     targets, candidates = candidates.targets, candidates.for_sampler()
-    library, values = TermLibrary.learn(regulators, design.gaps, settings.neutral_starts)
+    library, values = TermLibrary.learn(regulators, design)
     units = np.clip(BLOCK_VALUES // len(design.gaps), 32, BLOCK_UNITS)
     n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
     # Each block takes targets from all over the table, since neighbours are often co-regulated.
@@ -94,7 +97,7 @@ def sample(
                 ]
                 same_sample = fits[1] > fits[0]
         same_sample = bool(same_sample)
-        blocks, _ = run_chains(shares, same_sample, effort.rounds(), cost=1)
+        blocks, priors = run_chains(shares, same_sample, effort.rounds(), cost=1)
 
     estimates = np.empty((3, len(regulators), len(targets)), np.float32)
     disagreement = np.empty(len(targets))
@@ -102,7 +105,8 @@ def sample(
         estimates[:, :, share] = block.sums.estimates(settings.blend_estimates)
         disagreement[share] = block.sums.disagreement()
     draws = _gather_draws(blocks, np.argsort(np.concatenate(shares)))
-    return Sample(EdgeEstimates(*estimates), disagreement, draws, library, same_sample)
+    covariation = residual_covariation(priors)
+    return Sample(EdgeEstimates(*estimates), disagreement, draws, library, same_sample, covariation)
 
 
 def _gather_draws(blocks: list[Block], order: Ints) -> GeneParameters:

@@ -27,7 +27,8 @@ def collect_statistics(
     (n_targets, n_regulators), last = recent.shape, visited[-1]
     states = GeneParameters._make(map(np.concatenate, zip(*visited, strict=True)))
     share = n_targets / len(states.noise)
-    regulator, delay, curve = library.parts(states.terms[states.terms != EMPTY])
+    plain = states.terms[(states.terms != EMPTY) & (states.terms < library.n_plain)]
+    regulator, delay, curve = library.parts(plain)
     delays, curves = np.zeros((n_regulators, N_DELAYS)), np.zeros((n_regulators, N_CURVES))
     np.add.at(delays, (regulator, delay), share)
     np.add.at(curves, (regulator, curve), share)

@@ -32,16 +32,15 @@ class EdgeSums(NamedTuple):
 
     def add(self, pool: Pool, inclusion: Inclusion, library: TermLibrary) -> None:
         """Add one Gibbs step's estimates, in place."""
-        places = np.arange(len(pool.terms))[:, None] * library.n_regulators + pool.regulator
-        np.add.at(self.by_chain.ravel(), places.ravel(), inclusion.mean.ravel())
-        places = places.ravel() % self.pooled[0].size
-        parts = (
-            inclusion.total,
-            inclusion.coefficient * library.slope[pool.terms],
-            inclusion.total * library.nonlinearity[pool.terms],
-        )
-        for total, part in zip(self.pooled, parts, strict=True):
-            np.add.at(total.ravel(), places, part.ravel())
+        unit, _, member = at = np.nonzero(pool.regulators >= 0)
+        places = unit * library.n_regulators + pool.regulators[at]
+        np.add.at(self.by_chain.ravel(), places, inclusion.mean[at])
+        places %= self.pooled[0].size
+        slope, nonlinearity = library.shapes(pool.terms[unit, member])
+        total = inclusion.total[at]
+        parts = total, inclusion.coefficient[unit, member] * slope, total * nonlinearity
+        for sums, part in zip(self.pooled, parts, strict=True):
+            np.add.at(sums.ravel(), places, part)
 
     def after(self, earlier: "EdgeSums", weight: float) -> "EdgeSums":
         """Return these sums plus so much of earlier ones."""

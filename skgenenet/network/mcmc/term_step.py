@@ -32,30 +32,31 @@ class Pool(NamedTuple):
 
     Attributes
     ----------
-    terms, regulator : ndarray
-    log_odds : ndarray
-        The prior log odds of the member's regulator.
-    log_proposal : ndarray
-        The log probability with which that regulator is drawn into each place of the pool. Delays
-        and curves are drawn from their prior, so their probabilities cancel.
+    terms : ndarray
+    regulators, log_odds : ndarray of shape (n_units, 2, n_members)
+        The term's regulator and its partner's, or -1; and the log of the factor by which each
+        changes the prior weight, if the gene has no other term of it.
+    log_weight : ndarray
+        The log of the term's own prior weight, over the probability with which it is drawn into
+        each place of the pool. Delays and curves are drawn from their prior, so theirs cancel.
     """
 
     terms: Ints
-    regulator: Ints
+    regulators: Ints
     log_odds: Floats
-    log_proposal: Floats
+    log_weight: Floats
 
 
 class Inclusion(NamedTuple):
-    """Rao-Blackwellised estimates for each (unit, member), to be added up by regulator.
+    """Rao-Blackwellised estimates for a pool, to be added up by regulator.
 
     Attributes
     ----------
-    mean, total : ndarray
+    mean, total : ndarray of shape (n_units, 2, n_members)
         Two unbiased estimates of an edge's probability. `mean` averages, over the slots, the
         probability that the edge exists once the slot is redrawn; it is steadier for likely edges.
         `total` adds up the probability that each slot holds it, and is steadier for unlikely ones.
-    coefficient : ndarray
+    coefficient : ndarray of shape (n_units, n_members)
         The term's expected coefficient, which is 0 when it is absent.
     """
 
@@ -78,7 +79,8 @@ def resample_terms(
     """
     settings, n_slots = priors.settings, parameters.terms.shape[1]
     slots = np.where(parameters.terms == EMPTY, EMPTY, np.arange(n_slots))
-    inclusion = Inclusion(*np.zeros((3, *pool.terms.shape), np.float32))
+    shapes = pool.regulators.shape, pool.regulators.shape, pool.terms.shape
+    inclusion = Inclusion._make(np.zeros(shape, np.float32) for shape in shapes)
     regression = priors.filter(design, parameters).regression(values, pool.terms)
     ridges = priors.ridges(design, parameters, pool.terms.shape[1])
     ridges[:, 0] += settings.discrepancy * regression.n_seen
@@ -87,10 +89,7 @@ def resample_terms(
         ridges,
         regression.n_seen,
         settings.tempering,
-        pool.regulator,
-        np.stack(
-            [pool.log_odds - pool.log_proposal, np.log(settings.repeat_odds) - pool.log_proposal]
-        ),
+        pool,
         rng.random(slots.shape),
         slots,
         inclusion,
@@ -107,19 +106,15 @@ def _resample_units(
     ridges: Floats,
     n_seen: Ints,
     power: float,
-    regulator: Ints,
-    log_weights: Floats,
+    pool: Pool,
     uniforms: Floats,
     slots: Ints,
     inclusion: Inclusion,
 ) -> None:
-    """Update `slots`, which hold members of the pool, and add to `inclusion`.
-
-    `log_weights` holds each member's weight as its regulator's first term, and as a further one.
-    """
-    n_columns, n_members, n_slots = gram.shape[1], regulator.shape[1], slots.shape[1]
+    """Update `slots`, which hold members of the pool, and add to `inclusion`."""
+    n_columns, n_members, n_slots = gram.shape[1], pool.terms.shape[1], slots.shape[1]
     first = n_columns - n_members
-    included, n_same = np.empty(first + n_slots, np.int64), np.empty(n_members, np.int64)
+    included, n_same = np.empty(first + n_slots, np.int64), np.empty((2, n_members), np.int64)
     factor, left = np.empty((first + n_slots, n_columns)), np.empty((2, n_columns))
     probability = np.empty(n_members)
     for u in range(len(slots)):
@@ -127,11 +122,13 @@ def _resample_units(
             # One empty slot after another has the same conditional distribution.
             if slot == 0 or slots[u, slot] != EMPTY or slots[u, slot - 1] != EMPTY:
                 slots[u, slot] = EMPTY
-                n_included = _list_included(slots[u], first, regulator[u], included, n_same)
+                n_included = _list_included(slots[u], first, pool.regulators[u], included, n_same)
                 regress(gram[u], ridges[u], included, n_included, factor, left)
                 for m in range(n_members):
                     gain = _log_bayes_factor(left, first + m, ridges[u, first + m], n_seen[u])
-                    probability[m] = power * gain + log_weights[min(n_same[m], 1), u, m]
+                    probability[m] = power * gain + pool.log_weight[u, m]
+                    for k in range(2):
+                        probability[m] += pool.log_odds[u, k, m] * (n_same[k, m] == 0)
                 for k in range(first - 1, n_included):
                     probability[included[k] - first] = -np.inf
                 # The prior weight of a set is shared among its arrangements in slots and pool.
@@ -142,19 +139,22 @@ def _resample_units(
 
 
 @inner
-def _list_included(slots: Ints, first: int, regulator: Ints, included: Ints, n_same: Ints) -> int:
-    """List the columns in the drive, and count its terms of each member's regulator."""
+def _list_included(slots: Ints, first: int, regulators: Ints, included: Ints, n_same: Ints) -> int:
+    """List the columns in the drive, and count its terms of each member's regulators."""
     n_included = first - 1
     for k in range(n_included):
         included[k] = 1 + k
-    for m in range(len(n_same)):
-        n_same[m] = 0
+    for k in range(2):
+        for m in range(n_same.shape[1]):
+            n_same[k, m] = 0
     for member in slots:
         if member != EMPTY:
             included[n_included] = first + member
             n_included += 1
-            for m in range(len(n_same)):
-                n_same[m] += regulator[m] == regulator[member]
+            own, partner = regulators[0, member], regulators[1, member]
+            for k in range(2):
+                for m in range(n_same.shape[1]):
+                    n_same[k, m] += (regulators[k, m] == own) | (regulators[k, m] == partner)
     return n_included
 
 
@@ -204,8 +204,10 @@ def _add_inclusion(
         coefficient[unit, m] += (
             probability[m] * left[COVARIANCE, first + m] / left[VARIANCE, first + m]
         )
-        total[unit, m] += probability[m] / (1 + n_same[m])
-        mean[unit, m] += probability[m] * (n_same[m] == 0) / len(slots)
-    for member in slots:
-        if member != EMPTY:
-            mean[unit, member] += 1 / (n_same[member] * len(slots))
+    for k in range(2):
+        for m in range(len(probability)):
+            total[unit, k, m] += probability[m] / (1 + n_same[k, m])
+            mean[unit, k, m] += probability[m] * (n_same[k, m] == 0) / len(slots)
+        for member in slots:
+            if member != EMPTY:
+                mean[unit, k, member] += 1 / (n_same[k, member] * len(slots))

@@ -18,6 +18,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.network.model.settings import Settings
+from skgenenet.perturbations import FREE
 from skgenenet.series import TimeCourses
 from skgenenet.standardisation import principal_components
 
@@ -42,11 +43,14 @@ class SharedFactors:
         Predicts them from that estimate at the point before.
     std : ndarray of shape (n_factors,)
         The error of this prediction.
+    variance : ndarray of shape (n_factors,)
+        In the training data.
     """
 
     readout: Floats
     transition: Floats
     std: Floats
+    variance: Floats
 
     @classmethod
     def learn(cls, courses: TimeCourses, settings: Settings) -> tuple["SharedFactors", Floats]:
@@ -54,9 +58,12 @@ class SharedFactors:
         levels, later = courses.filled, np.flatnonzero(~courses.first)
         if settings.all_factors:
             scores = _sample_factors(levels, settings)
+        elif not len(later):
+            scores = np.zeros((len(levels), 0))
         else:
-            batch = _series_factor(courses)[:, : int(settings.series_offsets)]
-            scores = np.hstack([_time_factors(courses, settings), batch])
+            batch = _series_factor(courses.in_time)[:, : int(settings.series_offsets)]
+            scores = np.hstack([_time_factors(courses.in_time, settings), batch])
+            scores = np.pad(scores, ((0, courses.n_steady), (0, 0)))
         loadings = levels.T @ scores
         readout = loadings @ _ridge(levels @ loadings, scores)
         before = levels[later - 1] @ readout
@@ -64,7 +71,7 @@ class SharedFactors:
         if transition.size:  # Forecasts must not blow up.
             transition /= max(np.abs(np.linalg.eigvals(transition)).max(), 1)
         std = np.sqrt(((scores[later] - before @ transition) ** 2).sum(axis=0) / max(len(later), 1))
-        return cls(readout, transition, std), scores
+        return cls(readout, transition, std, scores.var(axis=0)), scores
 
     def paths(self, levels: Floats, normals: Iterator[Floats]) -> Iterator[Floats]:
         """Simulate (copy, factor) values on from the genes' last levels, given standard normals."""
@@ -109,8 +116,9 @@ def _series_factor(courses: TimeCourses) -> Floats:
     if len(courses.slices) < MIN_SERIES_FOR_BATCH or len(courses.genes) <= MAX_PANEL:
         return np.zeros((len(courses.time), 0))
     means = np.array([courses.filled[points].mean(axis=0) for points in courses.slices])
-    # What an input can explain is left to it.
-    inputs = np.array([np.r_[1, courses.inputs[points].mean(axis=0)] for points in courses.slices])
+    # What an input or a mutation can explain is left to it.
+    known = np.c_[courses.inputs, courses.perturbations.state != FREE]
+    inputs = np.array([np.r_[1, known[points].mean(axis=0)] for points in courses.slices])
     means -= inputs @ np.linalg.lstsq(inputs, means, rcond=1e-6)[0]
     # Every gene counts alike, so that a few that differ greatly are left to their regulators.
     patterns, prominence = principal_components(means / (means.std(axis=0) + 1e-9))

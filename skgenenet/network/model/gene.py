@@ -19,7 +19,7 @@ from skgenenet.network.model.kalman import (
     filter_mean,
 )
 from skgenenet.network.model.regression import Regression
-from skgenenet.network.model.terms import EMPTY
+from skgenenet.network.model.terms import EMPTY, factors_of
 
 
 class GeneParameters(NamedTuple):
@@ -114,7 +114,7 @@ class GeneFilter:
         return -0.5 * (squares + self.log_variances + np.log(noise) * (self.design.weights > 0))
 
     def regression(self, values: Floats, terms: Ints) -> Regression:
-        """Return the regression on (unit, member) `terms`: rows of `values` or `EMPTY`."""
+        """Return the regression on (unit, member) `terms`, given the table of `values`."""
         design, changes = self.design, self._changes()
         n_columns = 1 + len(design.fixed) + terms.shape[1]
         columns = np.empty((len(terms), n_columns, len(changes)), np.float32)
@@ -151,9 +151,12 @@ def _whiten_columns(
         elif c:
             for u in range(n_units):
                 term = terms[u, c - 1 - len(fixed)]
-                row, present = values[term], np.float32(term != EMPTY)
+                row, partner = factors_of(term, len(values))
+                own, present = values[row], np.float32(term != EMPTY)
                 for t in range(n_points):
-                    changes[t, u] = present * row[t]
+                    changes[t, u] = present * own[t]
+                for t in range(n_points if partner >= 0 else 0):
+                    changes[t, u] *= values[partner, t]
             for t in range(n_points):
                 for u in range(n_units):
                     changes[t, u] *= ONE - f[t, u]

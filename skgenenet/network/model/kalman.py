@@ -14,6 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
+from skgenenet.network.data.design import starts_series
 from skgenenet.network.model.compilation import compiled, inner
 
 # The kinetics: the logs of the decay rate, of the ratio of process to measurement noise, and of the
@@ -53,7 +54,10 @@ class Gains(NamedTuple):
 
 
 def discretise(kinetics: Floats, gaps: Floats) -> Steps:
-    """Solve the model's equation exactly over each gap; a gap of 0 starts a series, with f = 0."""
+    """Solve the model's equation exactly over each gap.
+
+    A gap of 0 starts a series, away from its drive. An infinite one ends in a steady state.
+    """
     decay, ratio, start = np.exp(kinetics.T, dtype=np.float32, order="C")
     (distinct, which), share = np.unique(gaps, return_inverse=True), ratio / (1 + ratio)
     first = distinct == 0
@@ -62,7 +66,9 @@ def discretise(kinetics: Floats, gaps: Floats) -> Steps:
     decay_factor[first] = 0
     process = share * (1 - decay_factor * decay_factor)
     process[first] += start
-    return Steps(decay_factor[which], process[which], 1 / (1 + ratio) + MIN_MEASUREMENT_SHARE)
+    decay_factor = decay_factor[which]
+    decay_factor[starts_series(gaps)] = 0
+    return Steps(decay_factor, process[which], 1 / (1 + ratio) + MIN_MEASUREMENT_SHARE)
 
 
 def filter_covariance(

@@ -63,11 +63,15 @@ def weigh(courses: TimeCourses, scale: Scale, depth: Floats | None) -> Weights:
     weights = Weights(precision, shallow, np.zeros(n_rows, bool), np.zeros(values.shape, bool))
     if len(courses.time) < MIN_POINTS:
         return weights
+    # A mutant's steady state has nothing to be compared with, and is meant to stand out.
+    alone = courses.steady & (courses.perturbations.strains > 0)
+    exempt = (alone[:, None] | courses.held)[courses.point]
     # Spikes near each other would pass for a gene that moves fast, so at first none is a neighbour.
     ignored = weights.set_aside | _spikes(courses, values)
     # Each pass judges the values against neighbours from which the last pass took the wild ones.
     for _ in range(3):
         errors = standardised_errors(courses, values, ignored) * np.sqrt(precision.clip(0, 1))
+        errors[exempt] = np.nan
         factor = np.ones(n_rows)
         if values.shape[1] >= MIN_GENES_FOR_SAMPLES:
             usual = max(USUAL_ERROR, 1 + 3 / np.sqrt(values.shape[1]))

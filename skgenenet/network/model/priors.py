@@ -3,8 +3,9 @@
 A gene's set of terms has the prior weight
 
     product over its regulators of their odds
-    x `repeat_odds` for each further term of a regulator
-    x each term's probability among its regulator's delays and curves.
+    x `repeat_odds` to the power of (its plain terms - its regulators)
+    x `product_odds` for each product term
+    x each term's probability among its regulators' delays and curves.
 """
 
 from dataclasses import dataclass

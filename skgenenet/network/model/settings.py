@@ -19,6 +19,8 @@ class Settings:
     typical_degree_shape: float = 0.3
     # The prior odds of a further term of a regulator that the gene already has.
     repeat_odds: float = 0.4
+    # And those of a product of two regulators that it has, or of one and an input.
+    product_odds: float = 0.001
 
     # The prior on a term's delay and curve: over all regulators, and for each of them.
     variant_concentration: float = 3.0
@@ -64,8 +66,8 @@ class Settings:
     hub_prior: bool = True
     # Whether the prior of an input's effect has heavy tails.
     heavy_tailed_inputs: bool = True
-    # Whether a series' first sample is kept from speaking for or against an edge.
-    neutral_starts: bool = True
+    # How far a series' first sample speaks for or against an edge, from 0 to 1. None learns it.
+    start_persistence: float | None = None
     # Whether to look for a treatment that the user did not name.
     hidden_treatment: bool = True
     # Whether regulators may be found to act within the same sample.
@@ -76,8 +78,14 @@ class Settings:
     merge_repeats: bool = True
     # Whether the dynamics are weighed against association, by genes that cannot regulate.
     negative_controls: bool = True
+    # Whether controls are excused where the probabilities are low and the residuals independent.
+    admitted_errors: bool = True
     # The most runs against regulators whose series were shuffled.
     n_control_runs: int = 4
+    # Whether a regulator that does not respond in a mutant's steady state acts as in its controls.
+    denoise_mutants: bool = True
+    # Whether opposite edges share the evidence of steady states.
+    share_directions: bool = True
     # Whether two estimates of an inclusion probability are blended.
     blend_estimates: bool = True
     # Whether genes with identical profiles share their edges.

@@ -3,8 +3,12 @@
 from dataclasses import replace
 from typing import NamedTuple
 
+import numpy as np
+
+from skgenenet.arrays import Floats
 from skgenenet.network.data.design import Design, Loads
 from skgenenet.network.data.input_scale import acts_before_start
+from skgenenet.network.data.responses import Responses
 from skgenenet.network.data.treatment import find_hidden_treatment
 from skgenenet.network.model.factors import MAX_PANEL, SharedFactors
 from skgenenet.network.model.settings import Settings
@@ -12,9 +16,13 @@ from skgenenet.series import TimeCourses
 
 
 class Structure(NamedTuple):
-    """The training design, how to build one for new data, and the settings that suit the data."""
+    """The training design, how to build one for new data, and the settings that suit the data.
+
+    `levels` holds the (point, gene) levels by which genes act as regulators.
+    """
 
     design: Design
+    levels: Floats
     loads: Loads
     factors: SharedFactors
     settings: Settings
@@ -29,6 +37,27 @@ class Structure(NamedTuple):
         hidden = find_hidden_treatment(courses) if settings.hidden_treatment else None
         # In a small panel, series that differ throughout may be the states of a switch.
         may_differ = len(courses.slices) > 1 and len(courses.genes) > MAX_PANEL
-        loads = Loads(acts_before_start(courses), hidden, settings.series_offsets and may_differ)
+        if (persistence := settings.start_persistence) is None:
+            persistence = _start_persistence(courses.in_time)
+        has_offset = settings.series_offsets and may_differ
+        loads = Loads(acts_before_start(courses), hidden, has_offset, persistence)
         factors, scores = SharedFactors.learn(courses, settings)
-        return cls(Design.of(courses, loads, scores), loads, factors, settings)
+        design = Design.of(courses, loads, scores)
+        levels = design.levels
+        if settings.denoise_mutants and courses.n_steady and courses.held.any():
+            levels = Responses.of(courses).without_noise(courses).astype(np.float32)
+        return cls(design, levels, loads, factors, settings)
+
+
+def _start_persistence(courses: TimeCourses) -> float:
+    """Return how much of the differences between the series' starts is left in their last thirds.
+
+    It is near 1 if series start at rest, as mutants do, and near 0 if they start alike or relax.
+    """
+    if len(courses.slices) < 2:
+        return 0.0
+    starts = courses.filled[courses.first] - courses.filled[courses.first].mean(axis=0)
+    ends = [
+        np.array_split(courses.filled[points][::-1], 3)[0].mean(axis=0) for points in courses.slices
+    ]
+    return float(np.clip((starts * ends).sum() / ((starts**2).sum() + 1e-9), 0, 1))

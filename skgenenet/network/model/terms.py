@@ -1,13 +1,22 @@
 """The ways in which a regulator can act: after which delay, and along which curve.
 
-A *term* is one regulator with one delay and one curve. A gene's drive is a sum of a few terms.
+A gene's drive is a sum of a few *terms*. A plain term is one regulator with one delay and one
+curve. A product term, for an interaction, multiplies one regulator's switch by its *partner*:
+another's, or an input.
+
+Plain terms and inputs are the rows of one table of values. A plain term's number is its row. A
+product adds (1 + its partner's row) times the number of rows.
 """
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.network.data.design import Design
+from skgenenet.network.model.compilation import inner
+from skgenenet.standardisation import Standardisation
 from skgenenet.timeline import stages
 
 EMPTY = -1
@@ -21,7 +30,7 @@ PREVIOUS_SAMPLE, SAME_SAMPLE = 0, N_DELAYS - 1
 CENTRES = np.array([0.0, 0.0, 0.2, 0.35, 0.65, 1.0, 0.5], np.float32)
 WIDTHS = np.array([1.0, 0.3, 0.2, 0.35, 0.35, 0.35, 0.35], np.float32)
 N_CURVES = len(CENTRES)
-LINE, BUMP = 0, N_CURVES - 1
+LINE, SWITCH, BUMP = 0, 3, N_CURVES - 1
 # How far a line continues beyond the observed range, in ranges.
 MAX_EXTRAPOLATION = 3.0
 MIN_SPREAD = 1e-3
@@ -29,18 +38,20 @@ MIN_SPREAD = 1e-3
 
 @dataclass(frozen=True)
 class TermLibrary:
-    """Every term, numbered by curve, then delay, then regulator.
+    """Every plain term, numbered by curve, then delay, then regulator.
 
     Attributes
     ----------
     start : ndarray of shape (n_regulators,)
-        The activity that is taken to have led to the start of any series.
+        The mean level at the starts of the series.
     low, span : ndarray of shape (n_delays * n_regulators,)
         The range of each activity in the training data.
     mean, std : ndarray of shape (n_terms,)
         Those of each curve there.
     slope, nonlinearity : ndarray of shape (n_terms,)
         The standardised curve's regression on the activity, and the variance that this leaves.
+    inputs : Standardisation
+        Of the inputs, whose rows follow those of the terms.
     """
 
     start: Floats
@@ -50,28 +61,43 @@ class TermLibrary:
     std: Floats
     slope: Floats
     nonlinearity: Floats
+    inputs: Standardisation
 
     @classmethod
-    def learn(cls, levels: Floats, gaps: Floats, neutral: bool) -> tuple["TermLibrary", Floats]:
-        """Return the library of (regulator, point) levels, and its (term, point) values."""
-        # What drove a series to its start was not seen, and a start cannot tell cause from effect.
-        start = levels[:, gaps == 0].mean(axis=1) + (0 if neutral else np.nan)
-        activity = _activities(levels, levels, gaps, start)
+    def learn(cls, levels: Floats, design: Design) -> tuple["TermLibrary", Floats]:
+        """Return the library of (regulator, point) levels, and the table of values."""
+        gaps, inputs = design.gaps, design.inputs
+        start = (levels[:, gaps == 0].sum(axis=1) / max((gaps == 0).sum(), 1)).astype(np.float32)
+        activity = _activities(levels, levels, design, start)
         low, span = activity.min(axis=1), np.maximum(np.ptp(activity, axis=1), MIN_SPREAD)
         position = (activity - low[:, None]) / span[:, None]
-        curves = np.stack([_curve(position, np.array(kind)) for kind in range(N_CURVES)])
+        of_inputs = Standardisation.of(inputs.T)
+        by_curve = (_curve(position, np.array(kind)) for kind in range(N_CURVES))
+        rows = np.vstack([*by_curve, of_inputs.apply(inputs.T).T], dtype=np.float32)
+        curves = rows[: N_CURVES * len(position)].reshape(N_CURVES, *position.shape)
         mean, std = curves.mean(axis=2), np.maximum(curves.std(axis=2), MIN_SPREAD)
         curves -= mean[..., None]
         curves /= std[..., None]
         correlation = np.vecdot(curves, curves[LINE]) / len(gaps)
         slope = correlation / np.maximum(activity.std(axis=1), MIN_SPREAD)
-        by_term = (x.ravel() for x in (mean, std, slope, np.clip(1 - correlation**2, 0, 1)))
-        return cls(start, low, span, *by_term), curves.reshape(-1, len(gaps))
+        nonlinearity = np.clip(1 - correlation**2, 0, 1)
+        by_term = mean.ravel(), std.ravel(), slope.ravel(), nonlinearity.ravel()
+        return cls(start, low, span, *by_term, of_inputs), rows
 
     @property
     def n_regulators(self) -> int:
         """The number of regulators."""
         return len(self.start)
+
+    @property
+    def n_plain(self) -> int:
+        """The number of plain terms, which is the row of the first input."""
+        return len(self.mean)
+
+    @property
+    def n_rows(self) -> int:
+        """The number of plain terms and inputs."""
+        return self.n_plain + len(self.inputs.centre)
 
     def number(self, regulator: Ints, delay: Ints | int, curve: Ints | int) -> Ints:
         """Return the terms with these parts."""
@@ -79,24 +105,68 @@ class TermLibrary:
 
     def parts(self, terms: Ints) -> tuple[Ints, Ints, Ints]:
         """Return each term's regulator, delay and curve."""
-        rest, regulator = np.divmod(terms, self.n_regulators)
+        rest, regulator = np.divmod(terms % self.n_rows, self.n_regulators)
         return regulator, rest % N_DELAYS, rest // N_DELAYS
 
-    def at_activity(self, terms: Ints, activity: Floats) -> Floats:
-        """Return the values of terms at (term, column) activities."""
+    def product(self, terms: Ints, partners: Ints) -> Ints:
+        """Return the products of plain terms and the rows `partners`."""
+        return terms + self.n_rows * (1 + partners)
+
+    def partner_regulators(self, terms: Ints) -> Ints:
+        """Return the regulator of each term's partner; -1 if it has none, or that is an input."""
+        row = factors_of(terms, self.n_rows)[1]
+        return np.where((row >= 0) & (row < self.n_plain), row % self.n_regulators, -1)
+
+    def shapes(self, terms: Ints) -> tuple[Floats, Floats]:
+        """Return the terms' `slope` and `nonlinearity`. A product has no slope on average."""
+        row, partner = factors_of(terms, self.n_rows)
+        return self.slope[row] * (partner < 0), np.where(partner < 0, self.nonlinearity[row], 1)
+
+    def plain_terms(self, terms: Ints) -> Ints:
+        """Return the plain term in each of `terms`, and then those that are their partners."""
+        row, partner = factors_of(terms, self.n_rows)
+        return np.r_[row, partner[self.partner_regulators(terms) >= 0]]
+
+    def evaluate(self, terms: Ints, activity: Floats, inputs: Floats) -> Floats:
+        """Return (term, column) values, given the activities of their `plain_terms` and inputs."""
+        values, partners = np.split(
+            self._at_activity(self.plain_terms(terms), activity), [len(terms)]
+        )
+        values[self.partner_regulators(terms) >= 0] *= partners
+        of_input = factors_of(terms, self.n_rows)[1] - self.n_plain
+        values[of_input >= 0] *= self.inputs.apply(inputs.T).T[of_input[of_input >= 0]]
+        return values
+
+    def _at_activity(self, terms: Ints, activity: Floats) -> Floats:
         terms = terms[:, None]
         curve, at = np.divmod(terms, len(self.low))
         values = _curve((activity - self.low[at]) / self.span[at], curve)
         return (values - self.mean[terms]) / self.std[terms]
 
-    def along(self, terms: Ints, levels: Floats, ends: Floats, gaps: Floats) -> Floats:
+    def along(self, terms: Ints, levels: Floats, ends: Floats, design: Design) -> Floats:
         """Return (term, point) values along series of (regulator, point) levels.
 
         Each point's value supposes that the step to it ends at `ends`, so that a prediction need
         not see the levels at its own point.
         """
-        activity = _activities(levels, ends, gaps, self.start)
-        return self.at_activity(terms, activity[terms % len(self.low)])
+        activity = _activities(levels, ends, design, self.start)
+        return self.evaluate(
+            terms, activity[self.plain_terms(terms) % len(self.low)], design.inputs
+        )
+
+
+@inner
+def factors_of(terms: Any, n_rows: int) -> tuple[Any, Any]:
+    """Return each term's row and its partner's, which is negative if it has none."""
+    return terms % n_rows, terms // n_rows - 1
+
+
+def look_up(terms: Ints, values: Floats) -> Floats:
+    """Return the (term, point) values of any terms, from the table of values."""
+    row, partner = factors_of(terms, len(values))
+    found = values[row]
+    found[partner >= 0] *= values[partner[partner >= 0]]
+    return found
 
 
 def advance_protein(
@@ -127,19 +197,21 @@ def _step_weights(age: Floats) -> tuple[Floats, Floats]:
 def protein_levels(levels: Floats, gaps: Floats) -> Floats:
     """Return the (delay, regulator, point) proteins of (regulator, point) levels."""
     proteins, delays = np.tile(levels, (N_DELAYS, 1, 1)), np.arange(N_DELAYS)[:, None, None]
-    for left, reached in stages(gaps == 0):
+    for left, reached in stages((gaps == 0) | np.isinf(gaps)):
         step = levels[:, left], levels[:, reached], gaps[reached]
         proteins[..., reached] = advance_protein(proteins[..., left], *step, delays)[0]
     return proteins
 
 
-def _activities(levels: Floats, ends: Floats, gaps: Floats, start: Floats) -> Floats:
+def _activities(levels: Floats, ends: Floats, design: Design, start: Floats) -> Floats:
     """Return the activity that leads to each point, with a row per delay and regulator."""
+    gaps = design.gaps
     earlier = (np.roll(x, 1, axis=-1) for x in (protein_levels(levels, gaps), levels))
     activity = advance_protein(*earlier, ends, gaps, np.arange(N_DELAYS)[:, None, None])[1]  # type: ignore
-    activity[:SAME_SAMPLE, :, gaps == 0] = np.where(
-        np.isnan(start[:, None]), ends[:, gaps == 0], start[:, None]
-    )
+    # What drove a series to its start was not seen, unless it started at rest.
+    apart = ends[:, gaps == 0] - start[:, None]
+    activity[:SAME_SAMPLE, :, gaps == 0] = start[:, None] + design.persistence * apart
+    activity[..., np.isinf(gaps)] = ends[:, np.isinf(gaps)]
     return activity.reshape(-1, len(gaps))
 
 

@@ -1,14 +1,14 @@
 """Predictions and simulated paths from one GP per gene."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.posterior import Posterior
-from skgenenet.network.predict.dynamics import Step, antithetic_normal
+from skgenenet.network.predict.dynamics import Step, antithetic_normal, still_held
 from skgenenet.series import TimeCourses
 from skgenenet.timeline import stages
 
@@ -28,13 +28,18 @@ class GPDynamics:
 
     genes: list[GeneGP]
     decay: Floats
+    n_draws: int = 50
     same_sample = False
-    n_draws = 50
 
     @property
     def noise(self) -> Floats:
         """Each gene's noise variance."""
         return np.array([gene.posterior.covariance.noise for gene in self.genes])
+
+    @property
+    def fluctuation(self) -> Floats:
+        """The variance about a steady state, which is all counted as noise."""
+        return np.zeros(len(self.genes))
 
     def input_effects(self, training: TimeCourses) -> tuple[Floats, Floats]:
         """Return the (input, gene) change across each input's range, with all else at its mean.
@@ -67,12 +72,16 @@ class GPDynamics:
         last = history.values[-1]
         if np.isnan(last).any():
             last = np.where(np.isnan(last), self.one_step(history)[0][-1], last)
-        starts, free = np.tile(last, (1, N_FORECAST_PATHS, 1)), np.full(len(last), np.nan)
-        return self._run(starts, inputs, free, np.sqrt(self.noise), seed)
+        starts = np.tile(last, (1, N_FORECAST_PATHS, 1))
+        return self._run(starts, inputs, still_held(history), np.sqrt(self.noise), seed)
 
     def relax(self, starts: Floats, inputs: Floats, held: Floats, seed: int) -> Iterator[Step]:
-        """Follow (copy, draw, gene) levels without noise; genes are free where `held` is NaN."""
-        return self._run(starts, inputs, held, np.zeros(len(held)), seed)
+        """Follow (copy, draw, gene) levels without noise, but for (copy, gene) `held` ones."""
+        return self._run(starts, inputs, held, np.zeros(len(self.genes)), seed)
+
+    def thinned(self, n_draws: int) -> "GPDynamics":
+        """Return the same model with about so many draws, which come in opposite pairs."""
+        return replace(self, n_draws=min(self.n_draws, n_draws + n_draws % 2))
 
     def _run(
         self, levels: Floats, inputs: Floats, held: Floats, noise_std: Floats, seed: int
@@ -83,7 +92,7 @@ class GPDynamics:
         for values in inputs:
             rows = levels.reshape(-1, shape[2])
             mean, variance = self._predict(rows, np.tile(values, (len(rows), 1))).reshape(2, *shape)
-            mean = np.where(np.isnan(held), mean + error * variance**0.5, held)
+            mean = np.where(np.isnan(held[:, None]), mean + error * variance**0.5, held[:, None])
             yield Step(mean, np.zeros_like(mean))
             levels = mean + noise_std * antithetic_normal(shape[1:], rng)
 

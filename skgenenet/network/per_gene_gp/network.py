@@ -25,9 +25,10 @@ def fit_gene_gps(
     """Infer the network from data in the model's units."""
     later, n_genes = np.flatnonzero(~courses.first), len(courses.genes)
     before = np.c_[courses.filled, courses.inputs][later - 1]
+    after = np.where(courses.held, np.nan, courses.values)[later]
     fits: list = list(enumerate(rng.integers(2**32, size=n_genes).tolist()))
     with workers.session(n_genes) as run:
-        run(_fit_gene, fits, (before, courses.values[later], candidates.for_sampler(), kernel))
+        run(_fit_gene, fits, (before, after, candidates.for_sampler(), kernel))
     tables = np.stack([estimates for estimates, _ in fits], axis=-1)
     decay_factors = np.clip(tables[1].diagonal().astype(float), MIN_DECAY_FACTOR, 1)
     dynamics = GPDynamics([gp for _, gp in fits], np.log(1 / decay_factors))

@@ -46,13 +46,18 @@ def fit_dependency(
     n_points: int,
 ) -> Dependency:
     """Regress a target on regulators, its own last level and the inputs; map the `shown` ones."""
-    values, later = courses.values, np.flatnonzero(~courses.first)
+    values, later = courses.values, np.flatnonzero(~courses.first | courses.steady)
+    # A steady state leads to itself, so its target's own level must not explain it.
+    steady = courses.steady[later]
+    before = later - ~steady
     columns = np.r_[shown, np.setdiff1d(others, shown)]
     # A target's own level is always read from before the transition.
-    read_at = later[:, None] - np.where((columns == target) | (not same_sample), 1, 0)
-    own = values[:, np.setdiff1d([target], shown)][later - 1]
-    X, y = np.c_[values[read_at, columns], own, courses.inputs[later - 1]], values[later, target]
-    rows = np.flatnonzero(~np.isnan(X[:, : len(shown)]).any(axis=1) & ~np.isnan(y))
+    read_at = np.where((columns == target) | (not same_sample), before[:, None], later[:, None])
+    own = np.where(steady[:, None], np.nan, values[:, np.setdiff1d([target], shown)][before])
+    X, y = np.c_[values[read_at, columns], own, courses.inputs[before]], values[later, target]
+    X[np.ix_(steady, np.flatnonzero(columns == target))] = np.nan
+    is_free = ~courses.held[later, target]
+    rows = np.flatnonzero(~np.isnan(X[:, : len(shown)]).any(axis=1) & ~np.isnan(y) & is_free)
     if len(rows) < 2:
         raise ValueError("Fewer than 2 transitions have values for these genes.")
     if len(rows) > MAX_TRANSITIONS:

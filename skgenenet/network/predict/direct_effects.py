@@ -3,10 +3,9 @@
 from dataclasses import dataclass
 
 import numpy as np
-from scipy import sparse
+from scipy import sparse, special
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.predict.dynamics import antithetic_normal
 
 # The standard error of such a slope, as a share of it.
 SLOPE_ERROR = 0.5
@@ -58,8 +57,8 @@ class DirectEffects:
     probability: sparse.csr_array
     slope: sparse.csr_array
 
-    def shifts(self, held: Floats, n_paths: int, seed: int) -> Floats:
-        """Draw (path, gene) changes for regulators whose activities are `held` (NaN if free).
+    def shifts(self, held: Floats, n_paths: int) -> Floats:
+        """Return (path, gene) changes for regulators whose activities are `held` (NaN if free).
 
         An activity stays within its observed range, so -inf silences a regulator.
         """
@@ -68,5 +67,5 @@ class DirectEffects:
         probability, slope = self.probability[rows].toarray(), self.slope[rows].toarray()
         effect = moves[:, None] * slope
         variance = (probability * (1 + SLOPE_ERROR**2 - probability) * effect**2).sum(axis=0)
-        normal = antithetic_normal((n_paths, 1), np.random.default_rng(seed))
+        normal = special.ndtri((np.arange(n_paths)[:, None] + 0.5) / n_paths)
         return (probability * effect).sum(axis=0) + normal / normal.std() * np.sqrt(variance)

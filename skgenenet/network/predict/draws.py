@@ -2,11 +2,15 @@
 
 import numpy as np
 
-from skgenenet.arrays import Ints
+from skgenenet.arrays import Floats, Ints
 from skgenenet.network.data.candidates import Candidates
+from skgenenet.network.data.design import Design
+from skgenenet.network.data.scale import Scale
 from skgenenet.network.model.gene import GeneParameters
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.model.terms import EMPTY, TermLibrary
+
+HEADROOM = 0.1
 
 
 def with_known_signs(
@@ -16,7 +20,7 @@ def with_known_signs(
     signed = candidates.prior.subset(candidates.prior.sign != 0)
     unit, slot = np.nonzero(draws.terms != EMPTY)
     terms, n_genes = draws.terms[unit, slot], len(candidates.profile)
-    sign = np.sign(draws.coefficients[unit, slot - draws.terms.shape[1]] * library.slope[terms])
+    sign = np.sign(draws.coefficients[unit, slot - draws.terms.shape[1]] * library.shapes(terms)[0])
     edge = library.parts(terms)[0] * n_genes + candidates.targets[unit % len(candidates.targets)]
     forbidden = -signed.sign * (1 + signed.regulator * n_genes + signed.target)
     against = np.isin(sign.astype(int) * (1 + edge), forbidden)
@@ -39,3 +43,15 @@ def for_all_genes(
         parts.append(np.full((n_draws * n_genes, *part.shape[1:]), default, part.dtype))
         parts[-1][units] = part
     return GeneParameters._make(parts)
+
+
+def drive_limits(design: Design, scale: Scale) -> Floats:
+    """Return the range of each gene's long-run level. A promoter saturates, and a sum does not.
+
+    Amounts run from 0 to a little above their highest. Logarithms get no limits.
+    """
+    if scale.shift is None:
+        return np.outer([-np.inf, np.inf], np.ones(len(scale.centre))).astype(np.float32)
+    seen = np.where(design.weights > 0, design.levels, 0)
+    low, high = seen.min(axis=0), seen.max(axis=0)
+    return np.array([scale.forward(np.zeros(1)), high + HEADROOM * (high - low)], np.float32)

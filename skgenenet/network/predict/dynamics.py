@@ -35,6 +35,10 @@ class NetworkDynamics(Protocol):
     def noise(self) -> Floats:
         """Each gene's measurement variance."""
 
+    @property
+    def fluctuation(self) -> Floats:
+        """The variance of each gene's true level about its steady state."""
+
     def input_effects(self, training: TimeCourses) -> tuple[Floats, Floats]:
         """Return the (input, gene) mean and standard deviation of each input's direct effect."""
 
@@ -45,7 +49,18 @@ class NetworkDynamics(Protocol):
         """Simulate noisy paths from the end of one series, under (step, input) values."""
 
     def relax(self, starts: Floats, inputs: Floats, held: Floats, seed: int) -> Iterator[Step]:
-        """Follow (copy, draw, gene) levels without noise; genes are free where `held` is NaN."""
+        """Follow (copy, draw, gene) levels without noise, but for (copy, gene) `held` ones.
+
+        A gene is free where `held` is NaN.
+        """
+
+    def thinned(self, n_draws: int) -> "NetworkDynamics":
+        """Return the same model with about so many draws, and no more than it has."""
+
+
+def still_held(history: TimeCourses) -> Floats:
+    """Return the (1, gene) levels of the genes that are set at the end of a series; else NaN."""
+    return np.where(history.held[-1:], history.filled[-1:], np.nan)
 
 
 def antithetic_normal(shape: tuple[int, ...], rng: np.random.Generator) -> Floats:

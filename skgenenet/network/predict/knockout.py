@@ -1,6 +1,6 @@
 """What becomes of the other genes when some are held at a level."""
 
-from collections.abc import Hashable, Mapping
+from collections.abc import Callable, Hashable, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,16 +10,17 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.inputs import InputCoding
 from skgenenet.messages import listing
 from skgenenet.network.data.scale import AMOUNTS
-from skgenenet.network.predict.direct_effects import DirectEffects
-from skgenenet.network.predict.dynamics import NetworkDynamics
-from skgenenet.network.predict.long_run import long_run, spread_starts
+from skgenenet.network.predict.interventions import Intervention, Outcome, Simulator
 from skgenenet.network.preparation import Preparation
 from skgenenet.series import TimeCourses
 
 # An outcome depends on the start if starts move it by this share of a gene's observed spread.
 MIN_START_EFFECT = 0.5
-# A silenced gene's Ct is this much above its highest: ten times less than it ever had.
-SILENCING_CYCLES = np.log2(10)
+# The error of any predicted change, as a share of it.
+CHANGE_ERROR = 0.22
+# Beyond the data, a regulator may move a target by this share of the target's observed range,
+# whatever its curve within them. An interval allows for that even if the edge is this unlikely.
+CURVE_ERROR, NOTABLE_PROBABILITY = 0.75, 0.02
 
 
 class Knockout(NamedTuple):
@@ -28,7 +29,8 @@ class Knockout(NamedTuple):
     Attributes
     ----------
     mean, std : Series
-        Each gene's average level, and the uncertainty of that average.
+        Each gene's average level, and the uncertainty of that average. It covers the doubt about
+        the edges and their curves, and is large where a regulator leaves its observed range.
     change : Series
         The difference from the average level with no gene held.
     oscillates : bool
@@ -36,6 +38,8 @@ class Knockout(NamedTuple):
     depends_on_start : bool
         Whether the outcome differs between the training states that it was run from, as in a
         switch. The other results are then averages over those states.
+    log2_fold_change : Series
+        The same change, as a ratio. Values on a log scale are taken to be log2.
     """
 
     mean: pd.Series
@@ -43,42 +47,37 @@ class Knockout(NamedTuple):
     change: pd.Series
     oscillates: bool
     depends_on_start: bool
+    log2_fold_change: pd.Series
 
 
 def predict_knockout(
-    dynamics: NetworkDynamics,
-    direct: DirectEffects,
+    simulator: Simulator,
     preparation: Preparation,
-    training: TimeCourses,
     held: pd.Series,
-    silenced: Ints,
-    inputs: Floats,
-    seed: int,
+    intervention: Intervention,
+    probability: Callable[[Ints], Floats],
 ) -> tuple[Knockout, list[str]]:
-    """Run on from the `training` states, with genes `held` (NaN if free) and without; add notes.
+    """Predict an intervention, in which all genes are `held` at the user's level or NaN; add notes.
 
-    The regulators at the positions `silenced` lose their activity, measured or not.
+    `probability` gives the edges from some of the regulators to the modelled genes.
     """
-    starts = spread_starts(training.filled, dynamics.n_draws)
-    fixed = preparation.scale.forward(held.to_numpy()[preparation.modelled])
-    usual = long_run(dynamics, starts, inputs, np.full(len(fixed), np.nan), seed)
-    perturbed = long_run(dynamics, starts, inputs, fixed, seed) if direct.trust else usual
-    activities = np.where(direct.activities.genes >= 0, fixed[direct.activities.genes], np.nan)
-    activities[silenced] = -np.inf
-    shifts = direct.shifts(activities, starts[..., 0].size, seed).reshape(starts.shape)
-    moved = usual.mean + direct.trust * (perturbed.mean - usual.mean) + shifts
-    levels, usual_levels = (
-        preparation.backward(mean, run.variance)[0].reshape(-1, len(held))
-        for mean, run in [(moved, perturbed), (usual.mean, usual)]
+    (outcome,), usual, trust = (
+        simulator.outcomes([intervention]),
+        simulator.usual,
+        simulator.direct.trust,
     )
-    levels = np.where(np.isnan(held), levels, held)
-    # Measured from the first path, a held gene's mean is its level exactly, and its std is 0.
-    offsets, change = levels - levels[0], (levels - usual_levels).mean(axis=0)
-    columns = levels[0] + offsets.mean(axis=0), offsets.std(axis=0), change
-    start_effect = np.ptp([perturbed.mean, usual.mean], axis=1).mean(axis=1).max(axis=0)
-    unsettled = training.genes[direct.trust * start_effect > MIN_START_EFFECT]
+    doubt = _model_error(simulator, intervention, outcome, probability)
+    doubt = doubt / (1 + doubt * outcome.precision) + outcome.error
+    paths = preparation.backward(outcome.levels, outcome.swing)[0].reshape(-1, len(held))
+    beyond_paths = preparation.backward(outcome.levels.mean(axis=(0, 1)), doubt)[1]
+    is_held = held.notna().to_numpy()
+    mean = np.where(is_held, held, paths.mean(axis=0))
+    std = np.where(is_held, 0, np.hypot(paths.std(axis=0), beyond_paths))
+    usual_mean = mean_levels(usual, preparation)
+    start_effect = np.ptp([outcome.levels, usual.levels], axis=1).mean(axis=1).max(axis=0)
+    unsettled = simulator.training.genes[trust * start_effect > MIN_START_EFFECT]
     notes = []
-    if oscillates := perturbed.oscillates and direct.trust > 0.5:
+    if oscillates := outcome.oscillates and trust > 0.5:
         notes.append(
             "The inferred system oscillates, so it has no steady level: these are averages "
             "over time."
@@ -88,31 +87,42 @@ def predict_knockout(
             f"The outcome for {listing(unsettled)} depends on the state that the system starts "
             "from: these are averages over the training states."
         )
-    mean, std, change = (pd.Series(column, held.index) for column in columns)
-    return Knockout(mean, std, change, oscillates, len(unsettled) > 0), notes
+    columns = mean, std, mean - usual_mean, preparation.log2_fold_change(mean, usual_mean)
+    mean, std, change, fold = (pd.Series(column, held.index) for column in columns)
+    return Knockout(mean, std, change, oscillates, len(unsettled) > 0, fold), notes
 
 
-def held_levels(
-    genes: pd.Index, at: Ints, level: Any, preparation: Preparation, training: TimeCourses
-) -> pd.Series:
+def mean_levels(outcome: Outcome, preparation: Preparation) -> Floats:
+    """Return every gene's level in the user's units, averaged over the paths."""
+    return preparation.backward(outcome.levels, outcome.swing)[0].mean(axis=(0, 1))
+
+
+def _model_error(
+    simulator: Simulator,
+    intervention: Intervention,
+    outcome: Outcome,
+    probability: Callable[[Ints], Floats],
+) -> Floats:
+    """Return the variance that the draws lack, since they all take the model to be true."""
+    novelty = simulator.novelty(intervention, outcome)
+    edges = probability(beyond := np.flatnonzero(novelty))
+    exposure = novelty[beyond] @ (edges / (edges + NOTABLE_PROBABILITY))
+    change = (outcome.levels - simulator.usual.levels).mean(axis=(0, 1))
+    curves = CURVE_ERROR * np.ptp(simulator.training.filled, axis=0)
+    return (CHANGE_ERROR * change) ** 2 + curves**2 * exposure / (1 + exposure)
+
+
+def held_levels(genes: pd.Index, at: Ints, level: Any, preparation: Preparation) -> pd.Series:
     """Return the level of each gene that is held, and NaN for the others."""
-    scale = preparation.kind
-    if level is None and len(at) and scale == "log":
-        raise ValueError(
-            "The data are on a log scale, where 0 does not mean silenced: give the level at which "
-            'to hold the genes. If they are no logarithms, fit with scale="linear", or with '
-            'scale="ct" for qPCR cycle thresholds.'
-        )
-    if level is None and scale == "ct":
-        lowest = np.fmin.reduce(training.rows)
-        level = preparation.backward(lowest, 0 * lowest)[0][at] + SILENCING_CYCLES
+    if level is None:
+        level = preparation.silent_levels()[at] if len(at) else 0.0
     if isinstance(level, Mapping | pd.Series):
         level = [level.get(gene, np.nan) for gene in genes[at]]
-    values = np.asarray(0.0 if level is None else level, dtype=float)
+    values = np.asarray(level, dtype=float)
     if values.shape not in ((), at.shape) or not np.isfinite(values).all():
         raise ValueError("level must be a finite number, or one for each held gene.")
-    if scale in AMOUNTS and (values < 0).any():
-        raise ValueError(f"level cannot be negative on the {scale} scale.")
+    if preparation.kind in AMOUNTS and (values < 0).any():
+        raise ValueError(f"level cannot be negative on the {preparation.kind} scale.")
     held = np.full(len(genes), np.nan)
     held[at] = values
     return pd.Series(held, genes)
