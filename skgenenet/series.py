@@ -13,11 +13,17 @@ from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 
 from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.design_columns import (
+    LABELS,
+    holds_row_numbers,
+    numbered_condition,
+    series_from_restarts,
+)
 from skgenenet.inputs import InputCoding, category_codes, find_categories
 from skgenenet.messages import listing
 from skgenenet.perturbations import FREE, Perturbations
 from skgenenet.restarts import find_cycles, find_restarts, is_ordered
-from skgenenet.tables import LABELS, as_labels, read_table
+from skgenenet.tables import as_labels, as_pandas, read_table
 from skgenenet.timeline import Neighbours, fill_gaps, find_neighbours, positions
 
 MIN_POINTS = 3
@@ -262,7 +268,7 @@ def read_courses(
     -------
     TimeCourses
     """
-    names = list(dict.fromkeys(as_labels(inputs)))
+    X, names = as_pandas(X), list(dict.fromkeys(as_labels(inputs)))
     if reset:
         estimator._input_categories = find_categories(X, names)
     categories = estimator._input_categories
@@ -295,9 +301,14 @@ def read_courses(
     steady = np.zeros(len(data), bool)
     if steady_states and np.shape(time) == steady.shape:
         steady = pd.isna(np.asarray(time))
-    codes, series_names = _series_codes(series, steady)
     times = np.zeros(len(data))
     times[~steady] = _times(np.asarray(time)[~steady] if steady.any() else time, (~steady).sum())
+    codes, series_names = _series_codes(series, steady)
+    if reset and table.index is not None:
+        _check_genes(rows, genes, codes, times)
+    if series is None and not {"replicate", "sample"} & set(table.keys):
+        runs = series_from_restarts(np.where(steady, np.nan, times))
+        codes, series_names = _series_codes(runs, steady)
     codes, series_names = _separate_strains(codes, times, series_names, perturbations)
     keys, chosen, point = np.unique(
         np.c_[codes, times], axis=0, return_index=True, return_inverse=True
@@ -321,6 +332,20 @@ def read_courses(
         is_ordered=ordered,
         n_steady=int(steady.sum()),
     )
+
+
+def _check_genes(rows: Floats, genes: pd.Index, series: Ints, time: Floats) -> None:
+    """Refuse a column that describes the samples, and would be taken for a gene."""
+    if (k := numbered_condition(rows, genes, series, time)) is not None:
+        raise ValueError(
+            f"Samples of the same time differ in the column {genes[k]!r}, which looks like no "
+            "gene. Name it 'series' if it tells time courses apart, or 'replicate' if replicates."
+        )
+    if (
+        holds_row_numbers(genes[0], pd.Series(rows[:, 0]))
+        and (np.diff(rows[:, 0]) == 1).mean() > 0.5
+    ):
+        raise ValueError(f"The column {genes[0]!r} numbers the rows, and is no gene: drop it.")
 
 
 def _assume_times(

@@ -20,7 +20,7 @@ def effect_words(signs: Iterable[float]) -> list[str]:
 
 def read_signs(column: pd.Series) -> pd.Series:
     """Read signs written as numbers, + and -, or words: 0 if there is none, NaN if unreadable."""
-    texts = column.astype(object).fillna("").astype(str).str.strip().str.lower()
+    texts = column.astype(str).where(column.notna(), "").str.strip().str.lower()
     signs = pd.Series(np.sign(pd.to_numeric(texts, errors="coerce")), column.index, float)
     for sign, pattern in _SIGN_WORDS.items():
         signs[texts.str.fullmatch(pattern)] = sign

@@ -1,5 +1,6 @@
 """Users' tables on their way into an estimator: their values, labels, series, time and weights."""
 
+import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 from typing import Any
@@ -11,11 +12,8 @@ from sklearn.base import BaseEstimator
 from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Floats
+from skgenenet.design_columns import KEYS, LABELS, TIME_UNITS, key_of
 from skgenenet.messages import listing
-
-KEYS = ("series", "time")
-# Further columns that describe a sample, and are never measurements.
-LABELS = ("batch", "replicate", "perturbed")
 
 
 @dataclass(frozen=True)
@@ -77,13 +75,13 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
     -------
     Table
     """
-    index, columns, key_columns, keys = None, None, {}, {}
+    index, columns, key_columns = None, None, {}
+    keys: dict[str, pd.Index] = {}
+    if any(map(key_of, getattr(X, "columns", ()))):
+        X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
-        _check_unique(X.columns)
-        key_columns = _key_columns(X)
-        index, keys = X.index, _find_keys(X, key_columns)
-        X = X.drop(columns=list(key_columns.values())) if key_columns else X
-        columns = X.columns
+        key_columns, (X, keys) = _key_columns(X), split_design(X)
+        index, columns = X.index, X.columns
         _check_numbers(X)
     elif np.ma.isMaskedArray(X):  # Validation would drop the mask and keep what lies under it.
         X = np.ma.filled(X.astype(float), np.nan)
@@ -97,6 +95,14 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
     elif known is not None and not hasattr(estimator, "feature_names_in_"):
         _check_same(columns, known)
     return Table(values, columns, index, keys, tuple(key_columns))
+
+
+def split_design(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Index]]:
+    """Return a table's measurements, and each row's `KEYS` and `LABELS` as far as it has them."""
+    _check_unique(table.columns)
+    key_columns = _key_columns(table)
+    values = table.drop(columns=list(key_columns.values())) if key_columns else table
+    return values, _find_keys(table, key_columns)
 
 
 def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
@@ -122,19 +128,28 @@ def as_labels(labels: Any) -> list[Hashable]:
     return list(labels) if pd.api.types.is_list_like(labels) else [labels]
 
 
-def _key_name(label: Hashable) -> str | None:
-    name = label.strip().lower() if isinstance(label, str) else None
-    return name if name in KEYS + LABELS else None
+def as_pandas(X: Any) -> Any:
+    """Return a polars DataFrame as one of pandas, and anything else as it is."""
+    if not type(X).__module__.startswith("polars") or not hasattr(X, "columns"):
+        return X
+    return pd.DataFrame({column.name: column.to_numpy() for column in X.iter_columns()})
+
+
+def _level_key(name: Hashable) -> str | None:
+    """An index level that is named after a unit of time is no gene, so it is the time."""
+    return "time" if re.fullmatch(TIME_UNITS, str(name), re.IGNORECASE) else key_of(name)
 
 
 def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
     """Return the labels of the columns that give the series and the time."""
-    in_index = set(map(_key_name, table.index.names))
+    in_index = set(map(_level_key, table.index.names))
     # Beside an index that has the key, only the exact spelling counts: TIME may be a gene.
     names = {
         label: name
         for label in table.columns.tolist()
-        if (name := _key_name(label)) and (name not in in_index or label == name)
+        if key_of(label)
+        and (name := key_of(label, table[label]))
+        and (name not in in_index or label == name)
     }
     if len(set(names.values())) < len(names):
         raise ValueError(f"Several columns give the same part of the design: {list(names)}.")
@@ -144,14 +159,18 @@ def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
 def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[str, pd.Index]:
     """Take each key from its column, else from its named level, else from the index's layout."""
     levels = [table.index.get_level_values(k) for k in range(table.index.nlevels)]
-    keys = {name: level for level in levels if (name := _key_name(level.name))}
-    others = [level for level in levels if not _key_name(level.name)]
+    keys = {name: level for level in levels if (name := _level_key(level.name))}
+    others = [level for level in levels if not _level_key(level.name)]
     keys |= {name: pd.Index(table[label]) for name, label in key_columns.items()}
-    n_levels = sum(_key_name(level.name) not in LABELS for level in levels)
+    n_levels = sum(_level_key(level.name) not in LABELS for level in levels)
     if n_levels == 2 and not set(KEYS) & set(key_columns):
         keys |= zip([key for key in KEYS if key not in keys], others, strict=False)
     elif n_levels == 1 and others and "time" not in keys and _holds_times(others[0]):
         keys["time"] = others[0]
+    # Beside a column of times, an index whose labels repeat names the series.
+    repeating = [level for level in others if level.name is not None and level.has_duplicates]
+    if repeating and "time" in key_columns and "series" not in keys:
+        keys["series"] = pd.Index([", ".join(map(str, x)) for x in zip(*repeating, strict=True)])
     return {name: keys[name].rename(name) for name in KEYS + LABELS if name in keys}
 
 

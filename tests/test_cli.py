@@ -236,10 +236,10 @@ def test_scant_data_still_get_a_report(X):
         ("bad.csv", "bad.csv, line 3, column 'A': 'x' is not a number"),
         ("short.csv", "At least 3 time points"),
         ("clock.csv --knockout TOC", "no gene named 'TOC'; did you mean 'TOC1'"),
-        ("clock.csv --inputs drug", "--inputs: .* named 'drug'"),
+        ("clock.csv --inputs drug", "no column 'drug' for the inputs"),
         ("clock.csv --regulators short.csv", "short.csv, line 1"),
-        ("clock.csv --scale log --knockout LHY", "--level"),
-        ("logs.csv --knockout LHY", "--level"),
+        ("clock.csv --series line", "no column 'line' for the series"),
+        ("clock.csv --perturbed 1=LHY1", "not among the genes.*LHY"),
         ("clock.csv --level 1", "no effect without --knockout"),
         ("clock.csv -o bad.csv", "bad.csv is a file"),
         ("clock.csv --prior results/edges.tsv", "would replace results/edges.tsv"),
@@ -249,7 +249,6 @@ def test_scant_data_still_get_a_report(X):
 def test_an_error_is_one_line_and_changes_nothing(capsys, arguments, message):
     Path("bad.csv").write_text("time,A\n0,1\n1,x\n")
     Path("short.csv").write_text("time,A,B\n0,1,2\n1,2,1\n")
-    np.log2(CLOCK.expression.drop(columns="light")).to_csv("logs.csv")
     Path("results").mkdir()
     Path("results/edges.tsv").write_text("regulator\ttarget\nLHY\tGI\n")
     before = contents()
@@ -352,3 +351,17 @@ def test_a_genome_with_steady_states_and_a_prior(capsys):
     assert 0 < edges.prior[edges.probability > 0.5].mean() < 1
     assert table("knockouts.tsv").gene[0] in set(study.edges.query("regulator == 'G2'").target)
     assert "G2" in Page("results/report.html").text
+
+
+def test_mutants_from_a_file_for_each_strain_or_from_steady_states_alone():
+    genes = [f"G{k + 1}" for k in range(6)]
+    options = {"n_series": 1, "design": "relaxation", "random_state": 0}
+    study = make_gene_network(6, mutant_series=["G1"], steady_states=genes, **options).expression
+    study.loc[1, genes].to_csv("wt.csv")
+    study.loc[2, genes].to_csv("mutant.csv")
+    study.loc[0].to_csv("steady.csv", index=False)
+    assert infer("wt.csv", "mutant.csv", "--perturbed", "mutant=g1", "--knockout", "G1") == 0
+    assert set(table("samples.tsv").series) == {"wt", "mutant"}
+    assert table("knockouts.tsv").set_index("gene").log2_fold_change["G1"] < -5
+    assert infer("steady.csv") == 0
+    assert table("genes.tsv").decay_rate.isna().all()

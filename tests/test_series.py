@@ -210,7 +210,7 @@ def test_a_fast_first_step_is_no_restart_and_neither_is_a_wild_sample():
 @pytest.mark.parametrize("lengths", [[15] * 6, [9, 15, 12, 14, 10, 15]])
 def test_series_are_found_in_rows_without_times(lengths):
     table = make_gene_network(20, design="relaxation", random_state=1).expression
-    rows = np.vstack([table.loc[k + 1][:n] for k, n in enumerate(lengths)])
+    rows = np.vstack([table.loc[k + 1].iloc[:n] for k, n in enumerate(lengths)])
     starts = ", ".join(map(str, np.cumsum([0, *lengths[:-1]])))
     with pytest.warns(
         AssumedTimesWarning, match=f"6 evenly spaced series, which start at rows {starts} "

@@ -46,9 +46,9 @@ _number = _checked(float, math.isfinite, "a number")
 
 
 def _assignment(text: str) -> tuple[str, str]:
-    name, _, value = text.rpartition("=")
+    name, _, value = text.partition("=")
     if not (name and value):
-        raise argparse.ArgumentTypeError(f"{text!r} is not of the form INPUT=VALUE")
+        raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
     return name, value
 
 
@@ -63,23 +63,24 @@ def build_parser() -> argparse.ArgumentParser:
         prog="skgenenet check",
         description="Show the design, the scale and the quality of a table, without a fit.",
     )
-    check.add_argument("file", metavar="FILE", help="a table, as infer takes it")
+    check.add_argument("files", nargs="+", metavar="FILE", help="tables, as infer takes them")
     _add_data(check)
+    _add_design(check)
     infer = commands.add_parser(
         "infer",
         help="infer a network from an expression time series",
-        usage="%(prog)s [FILE] [-o DIR] [options]",
+        usage="%(prog)s [FILE...] [-o DIR] [options]",
         prog="skgenenet infer",
         description="Infer a signed gene network from an expression time series.",
         epilog=_EXAMPLES,
         formatter_class=argparse.RawDescriptionHelpFormatter,
     )
     infer.add_argument(
-        "file",
-        nargs="?",
+        "files",
+        nargs="*",
         metavar="FILE",
-        help="a CSV, TSV, gzipped or xlsx table, with genes in columns or in rows "
-        "(default: a built-in simulated clock)",
+        help="a CSV, TSV, gzipped or xlsx table, with genes in columns or in rows; one for each "
+        "series; or an .h5ad file (default: a built-in simulated clock)",
     )
     infer.add_argument(
         "-o",
@@ -89,7 +90,7 @@ def build_parser() -> argparse.ArgumentParser:
         metavar="DIR",
         help="the folder for edges.tsv and the other results (default: results)",
     )
-    for add_group in (_add_data, _add_model, _add_results, _add_running):
+    for add_group in (_add_data, _add_design, _add_model, _add_results, _add_running):
         add_group(infer)
     return parser
 
@@ -116,6 +117,31 @@ def _add_data(parser: argparse.ArgumentParser) -> None:
         default="auto",
         help="what the values are (default: judged from them)",
     )
+
+
+def _add_design(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("design").add_argument
+    many: dict = {"action": "append", "default": []}
+    add("--series", metavar="NAME[,NAME]", help="the columns that tell time courses apart", **many)
+    for option, what in [
+        ("--time", "times"),
+        ("--replicate", "replicates' labels"),
+        ("--batch", "batches"),
+        ("--gene-column", "gene names"),
+    ]:
+        add(option, metavar="NAME", help=f"the column of {what}")
+    add("--time-of", type=_assignment, metavar="LABEL=TIME", help="a label's time: pre=0", **many)
+    add("--leave-out", metavar="LABEL", help="drop the samples that have this label", **many)
+    add(
+        "--perturbed",
+        type=_assignment,
+        metavar="SERIES=GENE",
+        help="a gene that was deleted, knocked down or over-expressed in a series; GENE=0 if it "
+        "is inactive whatever was measured",
+        **many,
+    )
+    add("--single-cell", action="store_true", help="the samples are single cells")
+    add("--layer", metavar="NAME", help="the layer of an .h5ad file to read, in place of X")
 
 
 def _add_model(parser: argparse.ArgumentParser) -> None:
@@ -160,7 +186,7 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
         metavar="GENE[,GENE]",
         help="predict the effect of silencing these together; repeat for more experiments",
     )
-    add("--level", type=_number, metavar="X", help="hold the silenced genes here (default: 0)")
+    add("--level", type=_number, metavar="X", help="hold the silenced genes at this level")
     add(
         "--hold",
         type=_assignment,

@@ -4,6 +4,7 @@ import warnings
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
+from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -37,7 +38,7 @@ def infer(options: Namespace) -> None:
         network = _configured(make_network(study, options), options)
         found = network.check(study.expression)
         questions, facts = (
-            read_questions(study, found.scale, options),
+            read_questions(study, found, options),
             summary.describe_data(study, found),
         )
         if study.truth is not None:
@@ -46,6 +47,7 @@ def infer(options: Namespace) -> None:
         with staged_folder(options.output) as stage:
             with nullcontext() if options.scheduler is None else _cluster(options.scheduler):
                 network.fit(study.expression)
+            study = replace(study, expression=network.pool(study.expression))
             facts.append(summary.describe_model(network, options))
             if options.max_fdr is None:
                 accepted = network.edges(options.min_probability)

@@ -34,7 +34,7 @@ def check_output(options: Namespace) -> None:
         raise ValueError(f"-o needs a folder, but {options.output} is a file.")
     results = [path for name in RESULTS if (path := options.output / name).exists()]
     for given in filter(
-        None, (options.file, options.samples, options.regulators, options.targets, options.prior)
+        None, (*options.files, options.samples, options.regulators, options.targets, options.prior)
     ):
         if any(map(split_worksheet(given)[0].samefile, results)):
             raise ValueError(f"A result would replace {given}; choose another folder with -o.")
@@ -71,6 +71,8 @@ def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
         },
         index=network.genes_,
     )
+    if len(network.symbols_):
+        table["symbol"] = network.symbols_
     return table.rename_axis("gene").reset_index()
 
 
@@ -102,7 +104,6 @@ def knockout_table(
         order = (table["change"].abs() / spread[table.index]).sort_values(ascending=False).index
         table = table.loc[order].rename_axis("gene").reset_index()
         table.insert(0, "knockout", ",".join(genes))
-        tables.append(
-            table.assign(oscillates=result.oscillates, depends_on_start=result.depends_on_start)
-        )
+        flags = {"oscillates": result.oscillates, "depends_on_start": result.depends_on_start}
+        tables.append(table.assign(**flags, log2_fold_change=result.log2_fold_change[order].array))
     return pd.concat(tables, ignore_index=True)

@@ -2,7 +2,7 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -14,7 +14,10 @@ from skgenenet.datasets import make_circadian_clock
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.cells import respell
+from skgenenet.messages import listing
+from skgenenet.network.check import DataCheck
 from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.symbols import identifiers
 
 
 @dataclass(frozen=True)
@@ -45,31 +48,57 @@ class Study:
 
 def read_study(options: Namespace) -> Study:
     """Read the files."""
-    if options.samples is not None and options.file is None:
+    if options.samples is not None and not options.files:
         raise ValueError("--samples describes a FILE, but none was given.")
-    if options.file is None:
-        name, (expression, truth, inputs) = "the built-in simulated clock", make_circadian_clock()
+    inputs: list[str]
+    if options.files:
+        name, truth, inputs = listing(options.files, 3), None, []
+        expression = _read_files(options)
     else:
-        name, truth, inputs = options.file, None, []
-        wanted = [*options.inputs, *(part.strip() for x in options.inputs for part in x.split(","))]
-        expression = read_expression(
-            name, options.samples, inputs=list(dict.fromkeys(wanted)), decimal=options.decimal
-        )
+        name, (expression, truth, inputs) = "the built-in simulated clock", make_circadian_clock()
     columns = list(expression.columns)
     named = [name for text in options.inputs for name in _names("--inputs", text, columns)]
     inputs = list(dict.fromkeys([*inputs, *named]))
-    genes = [column for column in columns if column not in (*inputs, "batch")]
-    _hint_at_inputs(expression[genes])
-    regulators, prior = options.regulators, options.prior
-    return Study(
-        name,
-        expression,
-        genes,
-        inputs,
-        regulators=None if regulators is None else read_regulators(regulators, columns),
-        targets=None if options.targets is None else read_regulators(options.targets, columns),
-        prior=None if prior is None else read_prior(prior, columns, decimal=options.decimal),
-        truth=truth,
+    genes = [column for column in columns if column not in (*inputs, "batch", "perturbed")]
+    if not options.single_cell:
+        _hint_at_inputs(expression[genes])
+    symbols = expression.attrs.get("symbols", {})
+
+    def read_list(path: str | None) -> list[str] | None:
+        listed = None if path is None else read_regulators(path, [*columns, *symbols.values()])
+        return listed and identifiers(listed, columns, symbols)
+
+    regulators, prior = read_list(options.regulators), None
+    if options.prior is not None:
+        known = [*columns, *symbols.values()]
+        prior = read_prior(options.prior, known, regulators=regulators, decimal=options.decimal)
+        for end in ("regulator", "target"):
+            prior[end] = identifiers(prior[end], columns, symbols)
+    targets = read_list(options.targets)
+    return Study(name, expression, genes, inputs, regulators, targets, prior, truth)
+
+
+def _read_files(options: Namespace) -> pd.DataFrame:
+    def split(texts: list[str]) -> list[str]:
+        return [part.strip() for text in texts for part in text.split(",")]
+
+    perturbed: dict[Hashable, str] = {}
+    for series, gene in options.perturbed:
+        perturbed[series] = f"{perturbed[series]},{gene}" if series in perturbed else gene
+    return read_expression(
+        options.files,
+        options.samples,
+        series=split(options.series),
+        time=options.time,
+        replicate=options.replicate,
+        batch=options.batch,
+        inputs=split(options.inputs),
+        gene_column=options.gene_column,
+        time_of=dict(options.time_of),
+        leave_out=options.leave_out,
+        perturbed=perturbed,
+        layer=options.layer,
+        decimal=options.decimal,
     )
 
 
@@ -81,6 +110,7 @@ def make_network(study: Study, options: Namespace) -> ARDNetworkInferrer:
         inputs=study.inputs or None,
         prior=study.prior,
         scale=options.scale,
+        single_cell=options.single_cell,
     )
 
 
@@ -91,7 +121,7 @@ class Questions(NamedTuple):
     held: dict[str, float | str] | None
 
 
-def read_questions(study: Study, scale: str, options: Namespace) -> Questions:
+def read_questions(study: Study, found: DataCheck, options: Namespace) -> Questions:
     """Check the forecasts and knockouts that are asked for, so that no typo wastes a long fit."""
     if options.level is not None and not options.knockout:
         raise ValueError("--level has no effect without --knockout.")
@@ -100,13 +130,16 @@ def read_questions(study: Study, scale: str, options: Namespace) -> Questions:
     if options.forecast > MAX_STEPS:
         raise ValueError(f"--forecast takes at most {MAX_STEPS:,} steps.")
     in_prior = [] if study.prior is None else study.prior["regulator"].unique().tolist()
-    known = list(dict.fromkeys([*study.genes, *in_prior]))
-    knockouts = [_names("--knockout", text, known) for text in options.knockout]
-    needs_level = any(gene in study.genes for genes in knockouts for gene in genes)
-    if needs_level and options.level is None and scale == "log":
+    known = list(dict.fromkeys([*study.genes, *in_prior, *found.perturbed]))
+    symbols = study.expression.attrs.get("symbols", {})
+    knockouts = [
+        identifiers(_names("--knockout", text, [*known, *symbols.values()]), known, symbols)
+        for text in options.knockout
+    ]
+    if knockouts and options.level is None and found.could_be_ct:
         raise ValueError(
-            "--knockout needs --level here: on a log scale, 0 does not mean silenced "
-            "(if these are no logarithms, give --scale linear, or --scale ct for qPCR)."
+            "These values could be logarithms or qPCR cycle thresholds, so --knockout needs "
+            "--scale log, --scale ct, or --level."
         )
     texts = {_names("--hold", name, study.inputs)[0]: value for name, value in options.hold}
     if texts and (loose := [name for name in study.inputs if name not in texts]):

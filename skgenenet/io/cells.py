@@ -5,10 +5,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from datetime import date, time, timedelta
+from typing import Any, NamedTuple
 
-MISSING = ("", "NA", "N/A", "NaN", "NULL", "None", "#N/A", "<NA>")
-_MISSING = {word.lower() for word in MISSING}
+_MISSING = {"", "na", "n/a", "nan", "null", "none", "#n/a", "<na>"}
 
 # A number by its decimal mark; the other mark, a space or an apostrophe may group thousands.
 _NUMBER = {
@@ -83,9 +83,13 @@ def either_mark(text: str) -> str:
 
 def to_time(text: str, decimal: str | None = None) -> Time | None:
     """Read a label such as ``4``, ``30 min`` or ``ZT8``; None if it is no time."""
+    if elapsed := re.fullmatch(r"(\d{1,5}):([0-5]\d)(?::([0-5]\d))?", text):
+        hours, minutes, seconds = (int(part or 0) for part in elapsed.groups())
+        return Time(hours + minutes / 60 + seconds / 3600, 3600, "")
     match = _TIME.fullmatch(_plain(text).lower())
     prefix, digits, unit = match.groups() if match else ("", text, "")
-    if prefix not in _PREFIXES or (unit and unit not in _SECONDS):
+    # R writes X.4 for -4, and for other things.
+    if prefix not in _PREFIXES or (unit and unit not in _SECONDS) or text.startswith("X."):
         return None
     try:
         return Time(to_number(digits, decimal), _SECONDS.get(unit, _PREFIXES[prefix]), prefix)
@@ -115,6 +119,24 @@ def to_name(text: str) -> str:
     """Read a name: trim it, spell its accents one way, and undo `protect`."""
     name = unicodedata.normalize("NFC", text.strip())
     return name[1:] if name.startswith("'") and _FORMULA.match(name) else name
+
+
+def shown(cell: Any, decimal: str | None = None) -> str:
+    """Return any cell as the trimmed text that a spreadsheet shows."""
+    if isinstance(cell, str):
+        return to_name(" ".join(cell.splitlines()))
+    if isinstance(cell, time):
+        return f"{cell:%H:%M:%S}"
+    if isinstance(cell, timedelta):
+        return f"{cell / timedelta(hours=1):.10g}h"
+    if isinstance(cell, date):  # Excel makes a date of the gene MARCH1, and shows it as 1-Mar.
+        return f"{cell.day}-{cell:%b}"
+    return f"{cell:.15g}".replace(".", decimal or ".") if isinstance(cell, float) else str(cell)
+
+
+def is_date(name: str) -> bool:
+    """Tell whether a name is what Excel makes of genes such as MARCH1, SEPT2 and OCT4."""
+    return bool(re.fullmatch(r"\d\d?-(Feb|Mar|Apr|Sep|Oct|Nov|Dec)", name))
 
 
 def _plain(text: str) -> str:

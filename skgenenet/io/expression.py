@@ -1,21 +1,34 @@
-"""Expression tables, with genes in columns or in rows."""
+"""Expression tables in any accepted layout, as one table with a row per sample."""
 
+import os
 import re
 import warnings
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Hashable, Mapping, Sequence
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats
-from skgenenet.io import design
-from skgenenet.io.cells import is_missing, keyword, respell, to_time
-from skgenenet.io.source import FilePath, read_source
-from skgenenet.io.table import FileTable, first_repeat, holds_words, parse_table
+from skgenenet.design_columns import numbered_condition
+from skgenenet.io.annotated import is_annotated, read_annotated
+from skgenenet.io.cells import decimal_marks, respell
+from skgenenet.io.design import (
+    Description,
+    ask_what_it_is,
+    check_replicates,
+    make_index,
+    read_design,
+    split_restarts,
+)
+from skgenenet.io.grid import Grid, below_titles, read_grid
+from skgenenet.io.layouts import Samples, join_sheet, read_layout, warn_left_out
+from skgenenet.io.options import Options
+from skgenenet.io.source import FileFormatError, FilePath, split_worksheet
 from skgenenet.messages import listing
+from skgenenet.symbols import Symbols
+from skgenenet.tables import as_labels, as_pandas
 
-_GENE_HEADERS = ("gene", "id", "name", "symbol", "probe", "orf", "locus", "feature", "transcript")
 # A spreadsheet's sums, and the unassigned reads that HTSeq and STAR list among the genes.
 _TOTAL = re.compile(
     r"(grand )?total|__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
@@ -25,288 +38,201 @@ _TOTAL = re.compile(
 
 
 def read_expression(
-    path: FilePath,
-    samples: FilePath | None = None,
+    path: Any,
+    samples: FilePath | pd.DataFrame | None = None,
     *,
+    series: Sequence[str] | str | None = None,
+    time: str | None = None,
+    replicate: str | None = None,
+    batch: str | None = None,
     inputs: Sequence[str] | str | None = None,
+    gene_column: str | None = None,
+    time_of: Mapping[str, float | str] | None = None,
+    leave_out: Sequence[str] | str | None = None,
+    perturbed: Mapping[Hashable, str] | None = None,
+    layer: str | None = None,
     decimal: str | None = None,
 ) -> pd.DataFrame:
-    """Read an expression time series from a CSV, TSV, gzipped or xlsx file.
+    """Read expression data from CSV, TSV, gzipped, xlsx or h5ad files.
 
-    Genes may be in columns, beside a ``time`` column and an optional ``series`` column. Or they
-    may be in rows, under headers that are times (``0``, ``4h``, ``ZT8``) or that name the samples
-    of a sample sheet. Titles, empty rows and decimal commas are understood, and gene names stay
-    text. Columns that are left out are named in a warning.
+    Genes may be in columns, beside a ``time`` column; in a long table; or in rows, under headers
+    that hold times (``4h``, ``ZT8``, ``WT_4h_2``) or that name the samples of a sample sheet.
+    Titles, empty rows and decimal commas are understood, and gene names stay text. What is left
+    out is named in a warning.
 
     Parameters
     ----------
-    path : str or path
-        The expression table. ``"book.xlsx:counts"`` names one of several worksheets.
-    samples : str or path, optional
-        A sample sheet: a column of sample names, a ``time`` column and an optional ``series``.
+    path : str, path, DataFrame, AnnData, or a list of files
+        ``"book.xlsx:counts"`` names one of several worksheets. Each of several files is a series,
+        named after it.
+    samples : str, path or DataFrame, optional
+        A sample sheet, with a column of sample names; or BEELINE's file of pseudotimes.
+    series : str or list of str, optional
+        The columns that together tell the time courses apart. By default one named ``series``.
+    time, replicate, batch : str, optional
+        The columns that give these, if they have other names.
     inputs : str or list of str, optional
-        Columns of the sample sheet, such as light or a genotype, to add to the result. They may
-        hold words, in the table itself too.
+        Columns such as light or a genotype, to keep in the result. They may hold words.
+    gene_column : str, optional
+        The column of gene names. By default the first that could be one.
+    time_of : dict, optional
+        The time of each label that is none, as in ``{"pre": 0}``. It may be "steady".
+    leave_out : str or list of str, optional
+        Drop the samples that have such a label, in any column; or, as ``"column=label"``, in one.
+    perturbed : dict, optional
+        For some series, the genes that were set in them, as in ``{"mutant": "PHO4"}``.
+    layer : str, optional
+        The layer of an AnnData to read, in place of ``X``.
     decimal : {".", ","}, optional
         The decimal mark, for the rare file whose numbers all look like ``1,234``.
 
     Returns
     -------
     DataFrame
-        A column per gene, and a row per sample, indexed and sorted by (series, time). A
-        column named ``batch``, in the table or the sheet, is kept.
+        A column per gene and input, and a row per sample, indexed and sorted by (series, time).
+        ``batch`` and ``perturbed`` are further columns, and ``attrs["symbols"]`` holds the genes'
+        symbols. An AnnData keeps its order, and stays sparse.
 
     Raises
     ------
     FileFormatError
         If anything is wrong or ambiguous. The message names the file, the place and the cause.
     """
-    table = parse_table(read_source(path), design.is_key, decimal)
-    inputs = [inputs] if isinstance(inputs, str) else inputs or []
-    if samples is not None:
-        sheet = parse_table(read_source(samples), design.is_key, decimal)
-        expression = _with_sheet(table, sheet, inputs)
-    elif _has_key_rows(table):
-        expression = _with_key_rows(table)
-    elif "time" in (keys := design.key_columns(table)):
-        expression = _genes_in_columns(table, keys, inputs)
-    else:
-        expression = _with_time_header(table)
-    if totals := [name for name in expression.columns.tolist() if _TOTAL.fullmatch(name)]:
-        _warn(table, "names", totals, "are totals and not genes")
-        expression = expression.drop(columns=totals)
-    return expression.sort_index(kind="stable")
-
-
-def _genes_in_columns(
-    table: FileTable, keys: dict[str, int], inputs: Sequence[str]
-) -> pd.DataFrame:
-    cells = table.parse(keys.values())
-    values, genes, words = _gene_columns(table, cells, list(keys.values()))
-    for at in words:
-        if keyword(table.header[at]) in ("gene", "geneid", "genename", "symbol"):
-            cause = "the table has a row per gene and time; give each gene one column or one row"
-            raise table.error(cause, at=at)
-    index = design.index_from_columns(table, cells, keys, words)
-    if "replicate" not in keys:
-        design.check_days(table, cells, keys["time"], index)
-    named = respell(inputs, table.header)
-    _warn_left_out(table, [at for at in words if table.header[at] not in named], "hold no numbers")
-    expression = pd.DataFrame(values, index=index, columns=genes, copy=False)
-    for at in words:
-        if table.header[at] in named:
-            expression[table.header[at]] = _categories(cells[at])
-    return _with_batch(expression, table, cells, keys)
-
-
-def _categories(column: pd.Series) -> list[str | None]:
-    return [None if pd.isna(text) or not text.strip() else text.strip() for text in column]
-
-
-def _with_batch(
-    expression: pd.DataFrame, table: FileTable, cells: pd.DataFrame, keys: dict[str, int]
-) -> pd.DataFrame:
-    if "batch" in keys:
-        expression["batch"] = table.filled(cells[keys["batch"]], "batch")
-    return expression
-
-
-def _gene_columns(
-    table: FileTable, cells: pd.DataFrame, keys: list[int]
-) -> tuple[Floats, list[str], list[int]]:
-    """Return the values and names of the genes, and the positions of the columns of words."""
-    rest = cells.drop(columns=keys)
-    words = [at for at, dtype in rest.dtypes.items() if dtype.kind == "O" and holds_words(rest[at])]
-    skipped = set(words)
-    for at in rest.columns:
-        if at not in skipped and table.header[at] in ("", "Unnamed: 0"):
-            # R and pandas write their row numbers as a first column without a name.
-            if at > 0 and rest[at].notna().any():
-                raise table.error("this column has values but no name", at=at)
-            skipped.add(at)
-    rest = rest.drop(columns=list(skipped))
-    genes = [table.header[at] for at in rest.columns]
-    if not genes:
-        raise table.error("no column holds a gene's numbers")
-    if repeat := first_repeat(genes):
-        first, second = rest.columns[list(repeat)] + 1
-        raise table.error(f"the gene {genes[repeat[0]]!r} heads columns {first} and {second}")
-    return table.numbers(rest), genes, words
-
-
-def _with_time_header(table: FileTable) -> pd.DataFrame:
-    times = [at for at, name in enumerate(table.header) if to_time(name, table.decimal)]
-    if len(times) < 2:
-        found = ", ".join(repr(name[:30]) for name in table.header[:4])
-        raise table.error(
-            f"no times were found in the header ({found}). With genes in columns, add a column "
-            f"named 'time'; with genes in rows, head the columns 0, 4h or ZT8, or "
-            f"{design.ASK_FOR_SHEET}"
-        )
-    cells, names, others = _parse_matrix(table, times)
-    for at in others:
-        if not holds_words(cells[at]):
-            raise table.error(f"this header is not a time; {design.ASK_FOR_SHEET}", at=at)
-    corner = keyword(table.header[names])
-    numbers = design.times_from_header(table, times)
-    labelled = not corner or any(word in corner for word in _GENE_HEADERS)
-    if not labelled and (np.diff(numbers) < 0).any():
-        raise table.error(
-            "the numbers are out of order, so this may be a gene's row and not a header of "
-            "times; if they are times, head the column of names 'gene'"
-        )
-    _warn_left_out(table, others, "hold no numbers")
-    return _genes_in_rows(table, cells, names, times, design.make_index(None, numbers))
-
-
-def _has_key_rows(table: FileTable) -> bool:
-    """Tell whether the table is a tidy one turned on its side, with time and series as rows."""
-    corner, *rest = table.header
-    below = table.source.cells(table.rows[0])[0]
-    if design.key_of(corner) == "time":
-        return all(to_time(name) for name in rest if name) and not to_time(below)
-    return design.key_of(corner) == "series" and design.key_of(below) == "time"
-
-
-def _with_key_rows(table: FileTable) -> pd.DataFrame:
-    source, second = table.source, table.rows[0]
-    columns = [at for at, name in enumerate(table.header) if at and name]
-    if design.is_key(source.cells(second)[0]) and len(table.rows) > 1:
-        rows = {design.key_of(source.cells(row)[0]): row for row in (table.top, second)}
-        if len(rows) == 1:
-            raise table.error("this row repeats the one above", 0)
-        table = replace(table, rows=table.rows[1:])
-
-        def read(key: str) -> tuple[list[str], design.Blame]:
-            cells = source.cells(rows[key])
-            return (
-                [cells[at] for at in columns],
-                lambda cause, k: source.error(cause, rows[key], columns[k] + 1),
-            )
-
-        (series, blame_series), (times, blame_time) = read("series"), read("time")
-        if "" in series:
-            raise blame_series("the series is missing", series.index(""))
-        index = design.make_index(
-            design.read_series(series, blame_series),
-            design.read_times(times, table.decimal, blame_time),
-        )
-    else:
-        index = design.make_index(None, design.times_from_header(table, columns))
-    cells, names, others = _parse_matrix(table, columns)
-    if others:
-        raise table.error("this column has values but no header", at=others[0])
-    return _genes_in_rows(table, cells, names, columns, index)
-
-
-def _with_sheet(table: FileTable, sheet: FileTable, inputs: Sequence[str]) -> pd.DataFrame:
-    keys = design.key_columns(sheet)
-    if "time" not in keys:
-        raise sheet.error("a sample sheet needs a column named 'time'")
-    about = sheet.parse(range(len(sheet.header)))
-    at, labels, cells = _sample_names(table, sheet, about, keys)
-    chosen = respell(sheet.filled(about[at], "sample's name"), labels)
-    if repeat := first_repeat(chosen):
-        raise sheet.error(f"the sample {chosen[repeat[0]]!r} is listed twice", repeat[1], at)
-    positions = _sample_positions(table, sheet, at, chosen, labels)
-    others = [k for k in about.columns if k != at and k not in keys.values()]
-    index = design.index_from_columns(sheet, about, keys, others)
-    if cells is None:
-        cells, names, unused = _parse_matrix(table, positions)
-        _warn_left_out(table, unused, f"are not in {sheet.source.name}")
-        expression = _genes_in_rows(table, cells, names, positions, index)
-    else:
-        values, genes, words = _gene_columns(table, cells, [0, *design.key_columns(table).values()])
-        _warn_left_out(table, words, "hold no numbers")
-        _warn(table, "rows", sorted(set(labels) - set(chosen)), f"are not in {sheet.source.name}")
-        expression = pd.DataFrame(values[positions], index=index, columns=genes)
-    for name in respell(inputs, sheet.header):
-        if name in sheet.header:
-            k = sheet.header.index(name)
-            if name in expression.columns:
-                raise sheet.error(f"{table.source.name} has a gene of this name", at=k)
-            is_text = holds_words(about[k])
-            expression[name] = _categories(about[k]) if is_text else sheet.numbers(about[[k]])[:, 0]
-    return _with_batch(expression, sheet, about, keys)
-
-
-def _sample_names(
-    table: FileTable, sheet: FileTable, about: pd.DataFrame, keys: dict[str, int]
-) -> tuple[int, list[str], pd.DataFrame | None]:
-    """Find the sheet's column of sample names, and the matrix's labels that they match.
-
-    The matrix's cells are returned too if its samples are rows.
-    """
-    candidates = [at for at in about.columns if at not in (keys["time"], keys.get("series"))]
-
-    def best(labels: list[str]) -> tuple[int, int]:
-        known = {label.casefold() for label in labels if label}
-        matches = [len(known & {name.casefold() for name in about[at]}) for at in candidates]
-        return max(matches, default=0), candidates[int(np.argmax(matches))] if matches else 0
-
-    n_matches, at = best(table.header)
-    if n_matches:
-        return at, table.header, None
-    cells = table.parse([0])
-    n_matches, at = best(cells[0].tolist())
-    if n_matches:
-        return at, cells[0].tolist(), cells
-    examples = ", ".join(map(repr, table.header[1:4]))
-    raise sheet.error(f"no column names the samples of {table.source.name} ({examples})")
-
-
-def _sample_positions(
-    table: FileTable, sheet: FileTable, at: int, chosen: list[str], labels: list[str]
-) -> list[int]:
-    positions: dict[str, list[int]] = {}
-    for position, label in enumerate(labels):
-        positions.setdefault(label, []).append(position)
-    for row, name in enumerate(chosen):
-        if name not in positions:
-            raise sheet.error(f"{table.source.name} has no sample {name!r}", row, at)
-        if len(positions[name]) > 1:
-            cause = f"{table.source.name} has several samples named {name!r}; name each its own way"
-            raise sheet.error(cause, row, at)
-    return [positions[name][0] for name in chosen]
-
-
-def _parse_matrix(table: FileTable, samples: list[int]) -> tuple[pd.DataFrame, int, list[int]]:
-    """Return a matrix's cells, its column of gene names, and the others that are no samples."""
-    labels = sorted(set(range(len(table.header))) - set(samples))
-    cells = table.parse(labels)
-    labels = [at for at in labels if not all(map(is_missing, cells[at]))]
-    if len(labels) > 1 and _counts_rows(cells[labels[0]]):
-        labels = labels[1:]
-    if not labels:
-        raise table.error("no column holds the genes' names")
-    return cells, labels[0], labels[1:]
-
-
-def _counts_rows(column: pd.Series) -> bool:
-    return column.iloc[0] in ("0", "1") and all(
-        text == str(k) for k, text in enumerate(column, int(column.iloc[0]))
+    options = Options(
+        list(map(str, as_labels(series))),
+        time,
+        replicate,
+        batch,
+        gene_column,
+        list(map(str, as_labels(inputs))),
+        {str(label): str(value) for label, value in (time_of or {}).items()},
+        list(map(str, as_labels(leave_out))),
+        {str(label): genes for label, genes in (perturbed or {}).items()},
     )
+    sources = list(path) if isinstance(path, list | tuple) else [as_pandas(path)]
+    if len(sources) == 1 and is_annotated(sources[0]):
+        if samples is not None:
+            raise ValueError("An AnnData describes its cells in obs, and takes no sample sheet.")
+        return read_annotated(sources[0], layer, options)
+    if layer is not None or not sources or any(map(is_annotated, sources)):
+        raise ValueError("Give one AnnData, with or without a layer; or one or more tables.")
+
+    def table(source: Any) -> Grid:
+        grid = read_grid(source, decimal, _has_numbers)
+        return below_titles(grid, lambda name: options.role(name) in ("series", "time"))
+
+    grids = [table(source) for source in sources]
+    absent: list[str] = []
+    if samples is None:
+        name, parts = listing(grid.name for grid in grids), [read_layout(x, options) for x in grids]
+    else:
+        sheet = table(as_pandas(samples))
+        name, (parts, absent) = sheet.name, _join(grids, sheet, options)
+    whole = _stack(parts, grids)
+    files = None
+    if len(parts) > 1 and not (samples is not None and "series" in map(options.role, whole.about)):
+        files = pd.Series(np.repeat(_file_names(sources), [len(part.values) for part in parts]))
+    description = Description(
+        name, whole.about, whole.places, whole.decimal, options, files, absent
+    )
+    design = _checked_design(description, whole)
+    if samples is None:
+        warn_left_out(name, "columns", filter(None, description.unused), "hold no numbers")
+    return _assemble(grids[0].name, whole, design)
 
 
-def _genes_in_rows(
-    table: FileTable, cells: pd.DataFrame, names: int, samples: list[int], index: pd.MultiIndex
-) -> pd.DataFrame:
-    genes = table.filled(cells[names], "gene's name")
-    if repeat := first_repeat(genes):
-        before = f"{table.source.row_word} {table.rows[repeat[0]].number}"
-        raise table.error(f"the gene {genes[repeat[0]]!r} is on {before} too", repeat[1])
-    for key in {"series", "time"}.intersection(genes):
-        cause = f"a row named {key!r} must be at the top, or be renamed if it is a gene"
-        raise table.error(cause, genes.index(key))
-    return pd.DataFrame(table.numbers(cells[samples]).T, index=index, columns=genes, copy=False)
+def _checked_design(description: Description, samples: Samples) -> pd.DataFrame:
+    """Read the design, and make sure that what passes for replicates is replicates."""
+    design = read_design(description)
+    if design.index.has_duplicates:  # Cells on several branches.
+        return design
+    check_replicates(description, design, description.unused)
+    points = design["series"].factorize()[0], design["time"].to_numpy()
+    k = numbered_condition(samples.values[design.index], pd.Index(samples.genes), *points)
+    if k is not None:
+        raise description.error(ask_what_it_is(samples.genes[k], description), samples.genes[k])
+    design = split_restarts(description, design)
+    check_replicates(description, design, description.find(description.options.inputs, "inputs"))
+    return design
 
 
-def _warn_left_out(table: FileTable, columns: list[int], reason: str) -> None:
-    _warn(table, "columns", [table.header[at] or at + 1 for at in columns], reason)
+def _has_numbers(grid: Grid) -> bool:
+    """Tell a worksheet with a table from one with notes."""
+    rows = (grid.texts(row[:50]) for row in grid.cells[-50:])
+    return grid.cells.shape[1] > 1 and sum(any(map(decimal_marks, row)) for row in rows) > 1
 
 
-def _warn(table: FileTable, what: str, names: Sequence[object], reason: str) -> None:
-    if names:
-        listed = listing(map(repr, names), 8)
-        message = f"{table.source.name}: {what} that {reason} were left out: {listed}."
-        warnings.warn(message, UserWarning, stacklevel=2)
+def _join(grids: list[Grid], sheet: Grid, options: Options) -> tuple[list[Samples], list[str]]:
+    """Describe each table's samples. Any others in the sheet need labels that leave them out."""
+    parts, names = zip(*(join_sheet(grid, sheet, options) for grid in grids), strict=True)
+    at, absent = sheet.texts(sheet.cells[0]).index(str(names[0].name)), []
+    for row in 1 + np.setdiff1d(np.arange(len(sheet.cells) - 1), pd.concat(names).index):
+        texts = sheet.texts(sheet.cells[row])
+        folded = set(map(str.casefold, texts))
+        absent += (
+            labels := [x for x in options.leave_out if x.split("=")[-1].casefold() in folded]
+        )
+        if not labels:
+            files, ask = listing(x.name for x in grids), options.flag("leave_out", texts[at])
+            raise sheet.error(f"{files} has no sample {texts[at]!r}; drop it with {ask}", row, at)
+    return list(parts), absent
+
+
+def _stack(parts: list[Samples], grids: list[Grid]) -> Samples:
+    """Join the samples of several files. A gene that a file lacks is missing there."""
+    first = parts[0]
+    spelling: dict[str, str] = {}
+    for part in parts:
+        spelling |= dict(zip(part.about, respell(part.about, spelling.values()), strict=True))
+    about, places = (
+        pd.concat([x.rename(columns=spelling) for x in tables], ignore_index=True).fillna("")
+        for tables in zip(*((part.about, part.places) for part in parts), strict=True)
+    )
+    if len(parts) == 1:
+        return first._replace(about=about, places=places)
+    tables = [pd.DataFrame(x.values, columns=respell(x.genes, first.genes)) for x in parts]
+    whole = pd.concat(tables)
+    for grid, table in zip(grids, tables, strict=True):
+        if 2 * len(lacking := pd.Index(first.genes).difference(table.columns)) > len(first.genes):
+            raise grid.error(
+                f"it lacks most genes of the first file, such as {listing(lacking, 3)}"
+            )
+    for grid, table in zip(grids, tables, strict=True):
+        if len(lacking := whole.columns.difference(table.columns)):
+            warnings.warn(
+                f"{grid.name} lacks {listing(lacking)}; they count as missing.", stacklevel=2
+            )
+    symbols = {gene: symbol for part in parts for gene, symbol in part.symbols.items()}
+    marks = {part.decimal for part in parts} - {None}
+    decimal = marks.pop() if len(marks) == 1 else None
+    return Samples(whole.to_numpy(), list(whole), symbols, about, places, decimal)
+
+
+def _file_names(sources: list[Any]) -> list[str]:
+    """Name files or worksheets as briefly as tells them apart."""
+    if any(isinstance(source, pd.DataFrame) for source in sources):
+        return [str(k + 1) for k in range(len(sources))]
+    places = [split_worksheet(source) for source in sources]
+    for names in (
+        [sheet or Path(file.name.removesuffix(".gz")).stem for file, sheet in places],
+        [file.parent.name for file, _ in places],
+        [os.fspath(source) for source in sources],
+    ):
+        if len({name.casefold() for name in names}) == len(names):
+            return names
+    raise ValueError("A file is given twice.")
+
+
+def _assemble(name: str, samples: Samples, design: pd.DataFrame) -> pd.DataFrame:
+    design, genes = design.sort_values(["series", "time"], kind="stable"), pd.Index(samples.genes)
+    expression = pd.DataFrame(samples.values[design.index], make_index(design), genes, copy=False)
+    if totals := [gene for gene in samples.genes if _TOTAL.fullmatch(gene)]:
+        warn_left_out(name, "names", totals, "are totals and not genes")
+        expression = expression.drop(columns=totals)
+    for column in design.columns[2:]:
+        if column in genes:
+            raise FileFormatError(f"{name}: {column!r} names both a gene and a design column.")
+        expression[column] = design[column].to_numpy()
+    if samples.symbols:
+        expression.attrs["symbols"] = Symbols(samples.symbols)
+    return expression

@@ -48,6 +48,9 @@ def _parse(lines: list[str]) -> dict[str, str]:
             pieces = records[name] = []
         elif pieces is None:
             raise ValueError(f"line {number} should be a FASTA header, which starts with '>'")
+        elif ">" in line or line.lower() == "sequence unavailable":
+            what = "a header joined to its sequence" if ">" in line else "no sequence"
+            raise ValueError(f"the record {name!r} has {what}, on line {number}")
         else:
             pieces.append(line)
     if not records:

@@ -29,6 +29,10 @@ class DataCheck(NamedTuple):
         What `fit` would warn of before it infers any edge.
     scale, excluded, samples, wild_values
         As the estimator's attributes of those names.
+    could_be_ct : bool
+        Whether values that were taken for logarithms could be qPCR cycle thresholds.
+    perturbed : pandas.Index
+        The genes that were set in any sample.
     """
 
     summary: list[str]
@@ -37,6 +41,8 @@ class DataCheck(NamedTuple):
     excluded: dict
     samples: pd.DataFrame
     wild_values: pd.DataFrame
+    could_be_ct: bool
+    perturbed: pd.Index
 
     def __str__(self) -> str:
         return "\n".join(self.summary + self.notes)
@@ -46,8 +52,13 @@ def describe(
     given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
 ) -> DataCheck:
     """Sum up the `given` data, with so many listed regulators and prior edges."""
-    (kind, reason, _), excluded, samples, wild = problem.quality
+    (kind, reason, could_be_ct), excluded, samples, wild = problem.quality
     lines = [*_design(given), f"The values are taken as {SCALE_WORDS[kind]}, because {reason}."]
+    if problem.cells is not None:
+        how = "along pseudotime" if problem.cells.is_pseudotime else "by time of collection"
+        lines[-1] = (
+            f"Each sample is a pool of cells, made {how}; its values are {SCALE_WORDS[kind]}."
+        )
     if kind == "counts":
         low, median, high = np.quantile(np.nansum(given.rows, axis=1), [0, 0.5, 1])
         lines.append(f"Library sizes: {low:,.0f} to {high:,.0f} reads, median {median:,.0f}.")
@@ -65,7 +76,8 @@ def describe(
     if n_prior is not None:
         n_usable = len(problem.candidates.prior.target)
         lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
-    return DataCheck(lines, problem.notes, kind, excluded, samples, wild)
+    perturbed = given.perturbations.genes
+    return DataCheck(lines, problem.notes, kind, excluded, samples, wild, could_be_ct, perturbed)
 
 
 def _design(given: TimeCourses) -> list[str]:

@@ -12,7 +12,9 @@ from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_scalar
 
 from skgenenet.arrays import Seed
+from skgenenet.io.annotated import is_annotated
 from skgenenet.network.check import DataCheck, describe
+from skgenenet.network.data.cells import Cells, Pooling, is_sparse_table
 from skgenenet.network.evidence.calibration import Calibrated, calibrate
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.labelling import label_edges
@@ -50,6 +52,10 @@ class ARDNetworkInferrer(FittedNetwork):
     scale : {"auto", "linear", "log", "counts", "ct"}, default="auto"
         What the values are. "auto" recognises all but qPCR cycle thresholds, which it reads as
         logarithms.
+    single_cell : bool, default=False
+        Whether the rows are single cells, with their pseudotime or time of collection as `time`.
+        They are pooled, and `predict` and its kin then give a row per pool. `X` may be sparse, or
+        an AnnData.
     n_sweeps : int, optional
         The length of each chain of "posterior". By default 30 to 140, fewer for more
         data.
@@ -65,6 +71,8 @@ class ARDNetworkInferrer(FittedNetwork):
     Attributes
     ----------
     genes_, regulators_, targets_, inputs_ : pandas.Index
+    symbols_ : Series
+        The genes' symbols, if the table carries any in `attrs["symbols"]`.
     probabilities_, slopes_ : DataFrame of shape (n_regulators, n_targets)
         As in `edges`.
     decay_rates_ : Series
@@ -115,6 +123,7 @@ class ARDNetworkInferrer(FittedNetwork):
         inputs: Any = None,
         prior: pd.DataFrame | None = None,
         scale: str = "auto",
+        single_cell: bool = False,
         n_sweeps: int | None = None,
         kernel: Kernel | None = None,
         n_jobs: int | None = None,
@@ -127,6 +136,7 @@ class ARDNetworkInferrer(FittedNetwork):
         self.inputs = inputs
         self.prior = prior
         self.scale = scale
+        self.single_cell = single_cell
         self.n_sweeps = n_sweeps
         self.kernel = kernel
         self.n_jobs = n_jobs
@@ -167,6 +177,8 @@ class ARDNetworkInferrer(FittedNetwork):
         inference = self._infer(problem, rng)
         calibrated = calibrate(problem, inference.estimates, inference.controls, self._settings)
         self._label(problem, inference, calibrated, int(rng.integers(2**63)))
+        symbols = pd.Series(getattr(X, "attrs", {}).get("symbols"), dtype=object, name="symbol")
+        self.symbols_ = symbols[symbols.index.isin(self.genes_)]
         notes = problem.notes + inference.notes + calibrated.notes
         for note in notes:
             warnings.warn(note, stacklevel=2)
@@ -213,6 +225,16 @@ class ARDNetworkInferrer(FittedNetwork):
         self, X: Any, series: ArrayLike | None, time: ArrayLike | None
     ) -> tuple[TimeCourses, Problem]:
         self._check_arguments()
+        pooled, scale, self._pooling = None, self.scale, None
+        if self.single_cell:
+            cells = Cells.of(X, series, time, as_labels(self.inputs))
+            if scale in ("auto", "counts"):  # Pools hold means, which are no counts.
+                scale = "log" if cells.is_signed else "linear"
+            self._pooling = Pooling(cells.typical_total, scale == "linear" and not cells.is_signed)
+            pooled = cells, cells.pools(self._pooling.root)
+            X, series, time = pooled[1].table, None, None
+        elif is_annotated(X) or is_sparse_table(X):
+            raise ValueError("These are single cells: give single_cell=True (--single-cell).")
         given = read_courses(
             self,
             X,
@@ -223,15 +245,8 @@ class ARDNetworkInferrer(FittedNetwork):
             split_cycles=True,
             steady_states=True,
         )
-        return given, prepare(
-            given,
-            self.method,
-            self.scale,
-            self.regulators,
-            self.targets,
-            self.prior,
-            self._settings,
-        )
+        knowledge = self.regulators, self.targets, self.prior
+        return given, prepare(given, self.method, scale, *knowledge, self._settings, pooled)
 
     def _infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         workers = Workers(self.n_jobs, self.progress)

@@ -16,6 +16,7 @@ from sklearn.utils.validation import check_is_fitted
 from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.messages import listing
+from skgenenet.network.data.cells import Cells, Pooling
 from skgenenet.network.edges import EdgeEstimates, edge_table
 from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
@@ -46,6 +47,7 @@ class FittedNetwork(BaseEstimator):
     regulators_: pd.Index
     targets_: pd.Index
     inputs_: pd.Index
+    symbols_: pd.Series
     decay_rates_: pd.Series
     convergence_: pd.Series
     scale_: str
@@ -60,6 +62,7 @@ class FittedNetwork(BaseEstimator):
     _in_prior: sparse.csr_array
     _direct: DirectEffects
     _active: pd.Index  # The regulators of `_direct`.
+    _pooling: Pooling | None  # For single cells.
     _preparation: Preparation
     _dynamics: NetworkDynamics
     _training: TimeCourses  # In the model's units.
@@ -103,7 +106,8 @@ class FittedNetwork(BaseEstimator):
             `regulator`, `target`, `probability`, and, supposing that the edge exists: `sign` (+1
             or -1); `slope`, the mean change in the level that the target tends to (for "map", in
             its next level) per unit of the regulator; and `nonlinearity`, the share of the effect
-            that a straight line misses. `prior` says whether the prior lists the edge.
+            that a straight line misses. `prior` says whether the prior lists the edge. If the
+            genes have symbols, `regulator_symbol` and `target_symbol` follow.
         """
         check_is_fitted(self)
         rows, columns = (
@@ -112,7 +116,10 @@ class FittedNetwork(BaseEstimator):
         )
         estimates = EdgeEstimates._make(table[rows][:, columns] for table in self._estimates)
         labels = self.regulators_[rows], self.targets_[columns], self._in_prior[rows][:, columns]
-        return edge_table(estimates, *labels, min_probability, max_fdr, top)
+        table = edge_table(estimates, *labels, min_probability, max_fdr, top)
+        for end in ["regulator", "target"] if len(self.symbols_) else []:
+            table[f"{end}_symbol"] = table[end].map(self.symbols_)
+        return table
 
     def evaluate(self, reference: pd.DataFrame) -> pd.Series:
         """Score the network against edges that you trust.
@@ -389,6 +396,27 @@ class FittedNetwork(BaseEstimator):
         given = self._read(X, series, time)
         return given.label(self._preparation.normalise(given))
 
+    def pool(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Any:
+        """Return single cells as the pools that the model sees; other data as they are.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        DataFrame
+            A row per pool, indexed by (series, time). Every method and plot takes it for `X`.
+        """
+        check_is_fitted(self)
+        if self._pooling is None:
+            return X
+        cells = Cells.of(X, series, time, list(self.inputs_), self._pooling.typical_total)
+        return cells.pools(self._pooling.root).table
+
     def dependency(self, target: Hashable, regulators: Any, n_points: int = 50) -> Dependency:
         """Map a target's next level against one or two regulators, interactions included.
 
@@ -428,6 +456,8 @@ class FittedNetwork(BaseEstimator):
 
     def _read(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> TimeCourses:
         check_is_fitted(self)
+        if self._pooling is not None:
+            X, series, time = self.pool(X, series=series, time=time), None, None
         return read_courses(
             self, X, series=series, time=time, inputs=self.inputs_, reset=False, steady_states=True
         )
@@ -456,7 +486,8 @@ class FittedNetwork(BaseEstimator):
     @property
     def _simulated(self) -> pd.Index:
         """The modelled genes, and then the regulators that are not measured."""
-        return self._training.genes.append(self._active[self._direct.activities.genes < 0])
+        unmeasured = self._active[self._direct.activities.genes < 0]
+        return pd.Index([*self._training.genes, *unmeasured], dtype=object)
 
     def _intervention(self, names: pd.Index, held: pd.Series, silenced: bool) -> Intervention:
         simulated, preparation = self._simulated, self._preparation

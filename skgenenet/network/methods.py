@@ -21,6 +21,7 @@ from skgenenet.network.evidence.negative_controls import (
     sampler_trust,
 )
 from skgenenet.network.evidence.shuffled_controls import coincidence_share
+from skgenenet.network.evidence.single_cells import settings_for_pools, trust_in_pools
 from skgenenet.network.mcmc.sampler import Sample, sample
 from skgenenet.network.mcmc.schedule import MIN_SWEEPS, Effort
 from skgenenet.network.model.priors import new_effect_variances
@@ -66,10 +67,17 @@ def infer_posterior(
     rng: np.random.Generator,
 ) -> Inference:
     """Average over each gene's possible regulators, and check the result against controls."""
+    if problem.cells is not None:
+        settings = settings_for_pools(settings, problem.cells)
     structure, candidates = Structure.of(problem.courses, settings), problem.candidates
     design, settings = structure.design, structure.settings
     trust, same_sample = 1.0, None
-    if settings.negative_controls and has_controls(candidates):
+    if problem.cells is not None:
+        n_steps = int((design.gaps > 0).sum())
+        trust = trust_in_pools(n_steps, len(candidates.regulators))
+    elif problem.may_be_cells:
+        trust = 0.0
+    elif settings.negative_controls and has_controls(candidates):
         share, same_sample = control_share(structure, candidates, workers, rng)
         trust = sampler_trust(share)
     if not trust:
@@ -175,6 +183,5 @@ def infer_map(
     estimates, dynamics = fit_gene_gps(courses, candidates, kernel, workers, rng)
     uneven = np.abs(courses.gaps[~courses.first] - 1).max() > UNEVEN_STEPS
     notes = ['The time steps differ, but method="map" treats them all as equal.'] if uneven else []
-    return Inference(
-        estimates, dynamics, np.full(len(candidates.targets), np.nan), Controls(), notes
-    )
+    controls = Controls(trust=float(not problem.may_be_cells))
+    return Inference(estimates, dynamics, np.full(len(candidates.targets), np.nan), controls, notes)

@@ -7,13 +7,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Bools, Floats
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.input_scale import InputScale
 from skgenenet.network.data.quality import empty_samples, unusable_genes
 from skgenenet.network.data.recognition import ScaleGuess, guess_scale
 from skgenenet.network.data.scale import AMOUNTS, SCALES, Scale
 from skgenenet.network.model.batches import BatchOffsets
-from skgenenet.network.model.observation import weigh
+from skgenenet.network.model.observation import Weights, weigh
 from skgenenet.network.model.offsets import MIN_GENES_FOR_WHOLE, SampleOffsets, remove_offsets
 from skgenenet.perturbations import INACTIVE
 from skgenenet.series import TimeCourses
@@ -141,11 +141,12 @@ class Preparation:
 
 
 def prepare_measurements(
-    given: TimeCourses, scale: str, root: bool
+    given: TimeCourses, scale: str, root: bool, pool_sizes: Ints | None = None
 ) -> tuple[Preparation, TimeCourses, DataQuality]:
     """Fit the model of the measurements; also return the training data in the models' units.
 
-    With `root`, amounts are modelled by their square roots.
+    With `root`, amounts are modelled by their square roots. Pools of cells, which have
+    `pool_sizes`, weigh as much as they hold cells, and have neither offsets nor wild values.
     """
     guess = kind, _, _ = choose_scale(given, scale)
     empty = empty_samples(given)
@@ -153,7 +154,7 @@ def prepare_measurements(
     courses, excluded = _usable(courses, kind, {})
 
     surely = scale == "counts"
-    sample_offsets = SampleOffsets.learn(courses, kind, surely)
+    sample_offsets = SampleOffsets.learn(courses, kind, surely) if pool_sizes is None else None
     offsets: Floats = np.zeros(len(empty))
     if sample_offsets is not None:
         offsets = sample_offsets.of_rows(courses, look_ahead=True) * ~empty
@@ -162,7 +163,10 @@ def prepare_measurements(
         guess = ScaleGuess("linear", "they are a small panel that shows no library sizes")
         kind = guess.kind
     depth = np.exp(offsets) if kind == "counts" else None
-    weights = weigh(courses, Scale.of(courses.rows, kind, root=True), depth)
+    if pool_sizes is None:
+        weights = weigh(courses, Scale.of(courses.rows, kind, root=True), depth)
+    else:
+        weights = Weights.of_pools(pool_sizes, len(courses.genes))
 
     judged = courses.genes
     rows = np.where(weights.set_aside, np.nan, courses.rows)

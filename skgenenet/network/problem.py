@@ -13,6 +13,8 @@ from skgenenet.network.data.candidates import (
     choose_targets,
     find_candidates,
 )
+from skgenenet.network.data.cells import Cells, Pools, looks_like_cells
+from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.data.limits import check_size
 from skgenenet.network.data.prior import check_prior
 from skgenenet.network.data.repeats import find_repeats
@@ -35,12 +37,16 @@ class Problem(NamedTuple):
     courses : TimeCourses
         The series and steady states of the modelled genes, in the model's units.
     samples : ndarray of shape (n_samples, n_modelled)
-        The same for every usable sample, with gaps filled.
+        The same for every usable sample, with gaps filled; or for small groups of similar cells.
     responses : Responses
     quality : DataQuality
     candidates : Candidates
     notes : list of str
         What the user should know of how the data were read.
+    cells : Covariation or None
+        If the samples are pools of single cells.
+    may_be_cells : bool
+        Whether the samples look like single cells, which were not declared.
     """
 
     genes: pd.Index
@@ -53,6 +59,8 @@ class Problem(NamedTuple):
     quality: DataQuality
     candidates: Candidates
     notes: list[str]
+    cells: Covariation | None
+    may_be_cells: bool
 
 
 def prepare(
@@ -63,6 +71,7 @@ def prepare(
     listed_targets: Any,
     prior: pd.DataFrame | None,
     settings: Settings,
+    pooled: tuple[Cells, Pools] | None = None,
 ) -> Problem:
     """Check the data, the lists of genes and the prior; bring them to the model's units."""
     given.require_dynamics()
@@ -70,11 +79,12 @@ def prepare(
     regulators, notes = choose_regulators(given, listed_regulators, table)
     targets, target_notes = choose_targets(given.genes, listed_targets)
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
-    preparation, courses, quality = prepare_measurements(given, scale, root=method == "posterior")
+    sizes = None if pooled is None else np.bincount(pooled[1].pool)
+    preparation, courses, quality = prepare_measurements(given, scale, method == "posterior", sizes)
     samples = courses.filled_rows[~np.isnan(courses.rows).all(axis=1)].astype(np.float32)
     if method == "map":
         courses = _only_series(courses)
-    into = find_repeats(courses) if settings.merge_repeats else np.zeros(0, int)
+    into = find_repeats(courses) if settings.merge_repeats and not pooled else np.zeros(0, int)
     if (repeats := np.flatnonzero(np.bincount(into) > 1)).size:
         groups = (" = ".join(map(str, courses.series_names[into == k])) for k in repeats)
         notes.append(
@@ -88,14 +98,23 @@ def prepare(
             "The rows show no order in time, so only effects from one row on the next count. If "
             "they were shuffled, no edge can be found."
         )
-    if (n_steps := (~courses.first).sum()) + courses.n_steady < FEW_STEPS and n_steps:
+    cells, n_steps = None, (~courses.first).sum()
+    if may_be_cells := pooled is None and looks_like_cells(courses):
+        notes.append(
+            "These samples look like single cells, whose order says little, so the edges rest on "
+            "co-expression alone. For cells, give single_cell=True (--single-cell)."
+        )
+    if pooled is not None:
+        cells = Covariation.of(*pooled, np.flatnonzero(preparation.modelled), candidates.regulators)
+        samples = cells.metacells
+    elif n_steps and n_steps + courses.n_steady < FEW_STEPS:
         notes.append(
             f"The data hold only {count(n_steps, 'step')} from one time to the next, which decide "
             "little: genes with similar profiles cannot be told apart. Further series, under other "
             "conditions, help most."
         )
-    labels, responses = (given.genes, regulators, targets), Responses.of(courses)
-    return Problem(*labels, preparation, courses, samples, responses, quality, candidates, notes)
+    data = preparation, courses, samples, Responses.of(courses), quality
+    return Problem(given.genes, regulators, targets, *data, candidates, notes, cells, may_be_cells)
 
 
 def _only_series(courses: TimeCourses) -> TimeCourses:

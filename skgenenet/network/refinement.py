@@ -30,7 +30,7 @@ def refine_offsets(
         problem.preparation.offsets,
         problem.preparation.scale,
     )
-    if offsets is None or len(courses.genes) > MAX_GENES:
+    if offsets is None or problem.may_be_cells or len(courses.genes) > MAX_GENES:
         return problem
     products = (courses.filled[1:] * courses.filled[:-1])[~courses.first[1:]]
     if not products.size or products.mean() < MIN_AUTOCORRELATION:

@@ -142,8 +142,13 @@ def _heat_map(network: FittedNetwork) -> str:
 def _dependencies(network: FittedNetwork, X: pd.DataFrame, edges: pd.DataFrame) -> str:
     modelled = network.genes_.difference(list(network.excluded_))
     edges = edges[edges["regulator"].isin(modelled) & edges["target"].isin(modelled)]
-    seen = X[list({*edges["regulator"], *edges["target"]})].notna().groupby(X.index.names).any()
+    measured = X[list({*edges["regulator"], *edges["target"]})].notna()
+    seen, steady = (
+        measured.groupby(X.index.names).any(),
+        measured[X.index.to_frame()["time"].isna()],
+    )
     seen_next = seen.groupby(level="series").shift(-1, fill_value=False)
+    seen, seen_next = (pd.concat([x, steady], ignore_index=True) for x in (seen, seen_next))
 
     def has_data(target: Hashable, *regulators: Hashable) -> bool:
         return (seen_next[target] & seen[list(regulators)].all(axis=1)).sum() >= 2
@@ -180,6 +185,8 @@ def _profiles(
     network: FittedNetwork, X: pd.DataFrame, n_steps: int, inputs: dict[str, Any] | None
 ) -> str:
     genes, X = busiest_genes(network, N_PROFILES), X[X.index.get_level_values("time").notna()]
+    if X.empty:
+        return "<p>The samples are all steady states.</p>"
     series = X.index.get_level_values("series").value_counts(sort=False).idxmax()
     shape = -(-len(genes) // 3), min(3, len(genes))
     panels = _panels((9.6, 0.7 + 2 * shape[0]), (0.7, 0.25, 0.5, 0.6), shape, len(genes))

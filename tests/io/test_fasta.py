@@ -44,3 +44,10 @@ def test_a_fault_names_the_file_and_the_cause(tmp_path, name, content, cause):
     (tmp_path / name).write_bytes(content)
     with pytest.raises(FileFormatError, match=f"{name}.*{cause}"):
         read_fasta(tmp_path / name)
+
+
+@pytest.mark.parametrize("text", [">a\nACGT>b\nTT\n", ">a\nSequence unavailable\n>b\nTT\n"])
+def test_a_broken_record_is_named(tmp_path, text):
+    (tmp_path / "genes.fa").write_text(text)
+    with pytest.raises(FileFormatError, match="the record 'a'"):
+        read_fasta(tmp_path / "genes.fa")

@@ -25,6 +25,10 @@ def save(tmp_path):
         "LHY, NA, 007\n",
         "TF\nLHY\nNA\n007\n",
         "Clock factors, from the review\nRegulators\nLHY\nNA\n007\n",
+        '"","x"\n"1","LHY"\n"2","NA"\n"3","007"\n',
+        '"TF"\n"1" "LHY"\n"2" "NA"\n"3" "007"\n',
+        "regulator,note\nLHY,morning\nNA,\n007,\n",
+        "gene,TF\nLHY,TRUE\nGI,FALSE\nNA,TRUE\n007,TRUE\n",
         '"","gene"\n"1","LHY"\n"2","NA"\n"3","007"\n',
         "Factors;\n;\nfamily;TF\nMYB;LHY\n;NA\nPRR;007\n",
     ],
@@ -46,6 +50,7 @@ def test_case_is_kept_where_it_tells_genes_apart(save):
     ("text", "message"),
     [
         ("regulator\n", "lists no regulator"),
+        ("LHY\n4-Oct\n", "Excel turned a gene's name into the date"),
         ("LHY\tMYB\nGI\tnone\n", "line 1: there are several columns"),
         ("A\nB\tC\nD\nE\n", "line 2: this has several cells"),
     ],
@@ -75,6 +80,21 @@ def test_signs_are_read_and_no_probability_is_made_up(save):
         read_prior(save("regulator,target,sign\nA,B,maybe\n"))
 
 
+@pytest.mark.parametrize(
+    ("text", "regulators"),
+    [
+        ("Gene1,Gene2,Type\nA,C,+\nB,D,-\n", None),
+        ("source,target,mor\nA,C,1\nB,D,-1\n", None),
+        ("TF,C,D\nA,1,0\nB,0,-2\n", None),
+        ("target,A,B\nC,1,0\nD,,-1\n", None),
+        (",A,B\nC,1,0\nD,0,-1\n", ["a", "b"]),
+    ],
+)
+def test_other_headings_and_matrices(save, text, regulators):
+    prior = read_prior(save(text), regulators=regulators)
+    assert prior.to_numpy().tolist() == [["A", "C", 1], ["B", "D", -1]]
+
+
 def test_a_written_table_is_read_back(tmp_path):
     prior = PRIOR.assign(target=["=SUM(A1)", "'+a\tb"])
     write_table(prior, tmp_path / "edges.tsv")
@@ -90,6 +110,10 @@ def test_a_written_table_is_read_back(tmp_path):
         ("regulator,target,probability\nA,B,1\nA,B,0\n", "line 3: the edge A -> B stands above"),
         ("regulator,target,probability\nA,,1\n", "line 2, column 'target': the target is missing"),
         ("regulator,target,edge\nA,B,1\nB,A,0\n", "column 'edge': name this column 'probability'"),
+        ("regulator,target,seen\nA,B,TRUE\nB,A,FALSE\n", "column 'seen': name this column"),
+        ("regulator,target,state\nA,B,known\nB,A,excluded\n", "column 'state': name this column"),
+        ("regulator,target,sign\nA,B,1\nB,A,0\n", "line 3, column 'sign': 0 may mean no edge"),
+        (",A,B\nB,1,0\nC,0,-1\n", "regulators in rows or in columns"),
         ("regulator,TF,target\nA,B,C\n", "'regulator' and 'TF' mean the same"),
     ],
 )

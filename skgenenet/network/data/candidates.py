@@ -97,9 +97,9 @@ def choose_regulators(
 ) -> tuple[pd.Index, list[str]]:
     """Return the listed regulators that the data or the prior hold, and notes on the others."""
     genes, perturbed = courses.genes, courses.perturbations.genes
-    in_prior = _with_regulons(prior, genes).append(perturbed)
+    in_prior = [*_with_regulons(prior, genes), *perturbed]
     if regulators is None:
-        listed = genes.append(in_prior).unique()
+        listed = pd.Index([*genes, *in_prior], dtype=object).unique()
     else:
         listed = pd.Index(as_labels(regulators), dtype=object).unique()
     unmeasured = listed[~listed.isin(genes) & listed.isin(in_prior)]

@@ -12,6 +12,7 @@ from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.evidence.combination import Sampled, weigh_evidence
 from skgenenet.network.evidence.mutants import weigh_responses
 from skgenenet.network.evidence.profiles import chunks
+from skgenenet.network.evidence.single_cells import associate_cells, weigh_by_cells
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.predict.direct_effects import Activities, DirectEffects
 from skgenenet.network.problem import Problem
@@ -52,6 +53,8 @@ def calibrate(
     """Join the dynamics' `estimates`, which this overwrites, with association and the prior."""
     candidates, levels = problem.candidates, problem.samples
     estimates.probability[:] *= 1 - controls.coincidence
+    if problem.cells is not None and controls.trust:
+        estimates.probability[:] = weigh_by_cells(estimates.probability, candidates, problem.cells)
     _, *own = np.intersect1d(candidates.regulators, candidates.targets, return_indices=True)
     for table in estimates:
         table[*own] = 0
@@ -59,7 +62,10 @@ def calibrate(
         _share_among_identical(estimates, candidates)
     if n_unmeasured := len(candidates.unmeasured):
         estimates = EdgeEstimates._make(np.pad(x, ((0, n_unmeasured), (0, 0))) for x in estimates)
-    regulators, notes = np.r_[candidates.regulators, np.full(n_unmeasured, -1)], _notes(controls)
+    regulators, notes = (
+        np.r_[candidates.regulators, np.full(n_unmeasured, -1)],
+        _notes(controls, problem),
+    )
     shape = len(regulators), levels.shape[1]
     if controls.trust == 1 and not len(candidates.prior.target) and not n_unmeasured:
         activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
@@ -70,8 +76,9 @@ def calibrate(
         sampled = Sampled(
             estimates.probability, estimates.slope, candidates.targets, controls.trust
         )
+        association = problem.cells and associate_cells(problem.cells, regulators)
         probability, sign, activities = weigh_evidence(
-            levels, regulators, sampled, candidates.prior
+            levels, regulators, sampled, candidates.prior, association
         )
         _add_mutants(probability, sign, regulators, problem, controls.trust)
         seen = activities(levels)
@@ -148,9 +155,15 @@ def _share_among_identical(estimates: EdgeEstimates, candidates: Candidates) -> 
         estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
 
 
-def _notes(controls: Controls) -> list[str]:
+def _notes(controls: Controls, problem: Problem) -> list[str]:
     notes = []
-    if controls.trust < NOTABLE_TRUST:
+    if controls.trust < NOTABLE_TRUST and problem.cells is not None:
+        notes.append(
+            "A few pools cannot decide among so many regulators, so their time courses get a "
+            f"weight of {controls.trust:.0%}. The rest goes to correlation between cells, which "
+            "alone makes no edge likelier than 0.5. Known targets, as a prior, help most."
+        )
+    elif controls.trust < NOTABLE_TRUST and not problem.may_be_cells:
         notes.append(
             "The time courses say little about who regulates whom: edges that cannot be real fit "
             f"them nearly as well. So they get a weight of {controls.trust:.0%}, and the rest goes "

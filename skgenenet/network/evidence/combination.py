@@ -49,7 +49,13 @@ class Evidence(NamedTuple):
     activities: Activities
 
 
-def weigh_evidence(levels: Floats, regulators: Ints, sampled: Sampled, prior: Prior) -> Evidence:
+def weigh_evidence(
+    levels: Floats,
+    regulators: Ints,
+    sampled: Sampled,
+    prior: Prior,
+    association: Association | None = None,
+) -> Evidence:
     """Combine the sampler's edges with same-sample association and the prior. Nothing is random.
 
     Parameters
@@ -60,6 +66,8 @@ def weigh_evidence(levels: Floats, regulators: Ints, sampled: Sampled, prior: Pr
         Their positions among the genes, or -1 if flat or not measured.
     sampled : Sampled
     prior : Prior
+    association : Association, optional
+        In place of that of the levels.
     """
     levels, targets = np.asarray(levels, np.float32), sampled.targets
     edges, listed = (prior.regulator, prior.target), prior.probability != 0
@@ -76,7 +84,7 @@ def weigh_evidence(levels: Floats, regulators: Ints, sampled: Sampled, prior: Pr
         return table
 
     profiles = remove_shared_factors(levels)
-    association = associate(profiles, regulators)
+    association = association or associate(profiles, regulators)
     score, probability = association
     probability[others] += trust * (by_gene(others) - probability[others])
     if len(named):

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import stats
 
-from skgenenet.arrays import Bools, Floats
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.scale import Scale
 from skgenenet.series import TimeCourses
 from skgenenet.standardisation import nan_quantile, robust_std
@@ -48,6 +48,13 @@ class Weights(NamedTuple):
     shallow: Bools
     noisy: Bools
     wild: Bools
+
+    @classmethod
+    def of_pools(cls, n_cells: Ints, n_genes: int) -> "Weights":
+        """Weigh pools by their numbers of cells."""
+        precision = np.minimum(n_cells / np.median(n_cells), MAX_COUNT_WEIGHT)
+        nothing = np.zeros((len(n_cells), n_genes), bool)
+        return cls(precision[:, None] + nothing, nothing[:, 0], nothing[:, 0], nothing)
 
     @property
     def set_aside(self) -> Bools:

@@ -14,6 +14,8 @@ from skgenenet.network.model.factors import MAX_PANEL, SharedFactors
 from skgenenet.network.model.settings import Settings
 from skgenenet.series import TimeCourses
 
+SLOW_DECAY_FACTOR = 0.88
+
 
 class Structure(NamedTuple):
     """The training design, how to build one for new data, and the settings that suit the data.
@@ -57,7 +59,9 @@ def _start_persistence(courses: TimeCourses) -> float:
     if len(courses.slices) < 2:
         return 0.0
     starts = courses.filled[courses.first] - courses.filled[courses.first].mean(axis=0)
-    ends = [
-        np.array_split(courses.filled[points][::-1], 3)[0].mean(axis=0) for points in courses.slices
-    ]
-    return float(np.clip((starts * ends).sum() / ((starts**2).sum() + 1e-9), 0, 1))
+    thirds = [np.array_split(np.r_[points][::-1], 3)[0] for points in courses.slices]
+    ends = [courses.filled[points].mean(axis=0) for points in thirds]
+    left = (starts * ends).sum() / ((starts**2).sum() + 1e-9)
+    # In a short series, so much is left even if the genes only relax slowly.
+    by_chance = np.mean([SLOW_DECAY_FACTOR ** courses.elapsed[x].mean() for x in thirds])
+    return float(np.clip((left - by_chance) / (1 - by_chance + 1e-9), 0, 1))

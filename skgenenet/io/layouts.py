@@ -1,0 +1,310 @@
+"""From a grid to samples: which cells are measurements, which name genes, and which say more."""
+
+import re
+import warnings
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.arrays import Floats, Ints
+from skgenenet.design_columns import holds_row_numbers, key_of
+from skgenenet.io.cells import is_date, is_missing, keyword, respell, to_time
+from skgenenet.io.grid import Grid, holds_words
+from skgenenet.io.headers import ASK_FOR_SHEET, read_headers
+from skgenenet.io.options import Options
+from skgenenet.io.source import FileFormatError
+from skgenenet.messages import listing
+
+_GENE_HEADING = re.compile(
+    r"\D*(gene|id|name|symbol|probe|orf|locus|feature|transcript|protein|ensembl|agi|variable)\D*"
+)
+_LONG_HEADING = re.compile(r"gene(id|name|symbol)?|symbol|variable|name|probe(id)?|feature|target")
+SYMBOL_HEADING = re.compile(r"\w*symbol|(external)?genenames?")
+
+
+class Samples(NamedTuple):
+    """Measurements, and what the user's files say of each sample.
+
+    Attributes
+    ----------
+    values : ndarray of shape (n_samples, n_genes)
+    genes : list of str
+    symbols : dict
+        A second name for some of the genes.
+    about, places : DataFrame of shape (n_samples, n_columns)
+        The cells that describe the samples, as text, and where each stands.
+    decimal : {".", ","} or None
+        The mark in `about`.
+    """
+
+    values: Floats
+    genes: list[str]
+    symbols: dict[str, str]
+    about: pd.DataFrame
+    places: pd.DataFrame
+    decimal: str | None
+
+
+def read_layout(grid: Grid, options: Options) -> Samples:
+    """Read a table that describes its samples itself."""
+    header, first = grid.texts(grid.cells[0]), grid.texts(grid.cells[:6, 0])
+    n_keys = int(np.cumprod([options.role(name) is not None for name in first]).sum())
+    if n_keys > 1:
+        return _with_key_rows(grid, n_keys, options)
+    # A matrix may have "time" in its corner, with the times beside it.
+    are_times = all(to_time(name) for name in header[1:]) and holds_words(grid.cells[1:, 0])
+    if {"time", "perturbed"} & set(map(options.role, header)) and not are_times:
+        return _samples_in_rows(grid, options)
+    if options.time is not None:
+        raise grid.error(f"no column is named {options.time!r}; there are {listing(header, 8)}", 0)
+    columns, about = read_headers(grid, options)
+    for at in np.setdiff1d(np.arange(len(header)), columns)[1:]:
+        if (
+            not holds_words(grid.cells[1:, at])
+            and not _GENE_HEADING.fullmatch(keyword(header[at]))
+            and header[at] != options.gene_column
+        ):
+            cause = (
+                f"this header is not a time; {options.ask_for_time(header[at])}, or {ASK_FOR_SHEET}"
+            )
+            raise grid.error(cause, 0, at)
+    samples = _genes_in_rows(grid, 1, columns, options, "hold no numbers")
+    places = pd.DataFrame({x: [grid.place(0, header[at]) for at in columns] for x in about})
+    _check_has_header(grid, columns, options)
+    return samples._replace(about=about, places=places)
+
+
+def join_sheet(grid: Grid, sheet: Grid, options: Options) -> tuple[Samples, pd.Series]:
+    """Read a table whose samples a sheet describes; also return the sheet's names for them.
+
+    The rows of the sheet that this table lacks are left out.
+    """
+    about, places = describing_columns(sheet, np.arange(sheet.cells.shape[1]))
+    sides = grid.texts(grid.cells[0]), grid.texts(grid.cells[:, 0])
+    spellings = [{keyword(text).removeprefix("x"): text for text in side} for side in sides]
+
+    def matched(name: str, side: int) -> pd.Series:
+        """R and others change the punctuation of names."""
+        known = set(sides[side]) - {""}
+        return about[name].map(
+            lambda x: x if x in known else spellings[side].get(keyword(x).removeprefix("x") or "?")
+        )
+
+    choices = [
+        (matched(name, side).nunique(), -side, key_of(name) == "sample", bool(name), -k, name)
+        for k, name in enumerate(about)
+        for side in (0, 1)
+        if options.role(name) in (None, "sample", "replicate")
+    ]
+    n_matches, side, *_, name = max(choices, default=(0, 0, ""))
+    if not n_matches:
+        examples = listing(map(repr, sides[0][1:]), 3)
+        raise sheet.error(
+            f"no column names the samples of {grid.name}, whose first row has {examples}", 0
+        )
+    labels, found = pd.Index(sides[-side]), matched(name, -side).dropna()
+    for row in found.index[found.duplicated()][:1]:
+        raise FileFormatError(f"{places[name][row]}: the sample {found[row]!r} is listed twice.")
+    for row in found.index[found.isin(labels[labels.duplicated()])][:1]:
+        cause = f"{grid.name} has several samples named {found[row]!r}; name each its own way"
+        raise FileFormatError(f"{places[name][row]}: {cause}.")
+    positions = labels.get_indexer_for(found)
+    if side:
+        samples = _samples_in_rows(grid, options, first=1)
+        warn_left_out(grid.name, "rows", labels[1:].difference(found), f"are not in {sheet.name}")
+        samples = samples._replace(values=samples.values[positions - 1])
+    else:
+        samples = _genes_in_rows(grid, 1, positions, options, f"are not in {sheet.name}")
+    about, places = about.loc[found.index], places.loc[found.index]
+    return samples._replace(about=about, places=places, decimal=sheet.decimal), about[name]
+
+
+def describing_columns(grid: Grid, columns: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return columns as text under their headings, and the place of each cell."""
+    names = grid.texts(grid.cells[0, columns])
+    for k in np.flatnonzero(pd.Index(names).duplicated()):
+        if names[k]:
+            raise grid.error("two columns have this name", 0, columns[k])
+    about = pd.DataFrame(
+        {x: grid.texts(grid.cells[1:, at]) for x, at in zip(names, columns, strict=True)},
+        range(len(grid.cells) - 1),
+        dtype=object,
+    )
+    rows = pd.Series([grid.place(row) for row in range(1, len(grid.cells))], dtype=object)
+    return about, pd.DataFrame({name: rows + f", column {name!r}" for name in about}, about.index)
+
+
+def warn_left_out(name: str, what: str, labels: Iterable[object], reason: str) -> None:
+    """Name what was not read."""
+    if labels := list(labels):
+        listed = listing(map(repr, labels), 8)
+        warnings.warn(f"{name}: {what} that {reason} were left out: {listed}.", stacklevel=2)
+
+
+def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
+    """Read a column per gene, or a long table. The `first` columns are labels in any case."""
+    header, body = grid.texts(grid.cells[0]), grid.cells[1:]
+    exact, inputs = {"time", "series"}.intersection(header), options.inputs_among(header)
+
+    def describes(at: int, name: str) -> bool:
+        role = options.role(name, lambda: pd.Series(grid.texts(body[:, at])))
+        # Beside a column named exactly `time`, TIME is a gene.
+        is_key = role is not None and not (role in exact and name == role.upper())
+        return at < first or is_key or name in inputs or holds_words(body[:, at])
+
+    labels = [at for at, name in enumerate(header) if describes(at, name)]
+    numbering = [
+        at
+        for at in range(min(3, len(header)))
+        if holds_row_numbers(header[at], pd.Series(grid.texts(body[:, at]))) and at < max(labels)
+    ]
+    columns = np.setdiff1d(np.arange(len(header)), labels + numbering)
+    about, places = describing_columns(grid, np.setdiff1d(labels, numbering))
+    long_by = [x for x in about if x == options.gene_column or _LONG_HEADING.fullmatch(keyword(x))]
+    genes = [header[at] for at in columns]
+    if not genes:
+        raise grid.error("no column holds a gene's numbers", 0)
+    if "" in genes:
+        raise grid.error("this column has values but no name", 0, columns[genes.index("")])
+    for k in np.flatnonzero(pd.Index(genes).duplicated())[:1]:
+        places = f"{columns[genes.index(genes[k])] + 1} and {columns[k] + 1}"
+        raise grid.error(f"the gene {genes[k]!r} heads columns {places}", 0)
+    samples = Samples(
+        grid.numbers(np.arange(1, len(grid.cells)), columns), genes, {}, about, places, grid.decimal
+    )
+    if long_by and about[long_by[0]].duplicated().any():
+        return _from_long(grid, samples, options.gene_column or long_by[0], long_by)
+    return samples
+
+
+def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> Samples:
+    """Gather the rows of each sample. A gene that comes again starts a replicate."""
+    if len(rows.genes) > 1:
+        raise grid.error(
+            f"a table with a row per gene and sample needs one column of numbers, but this has "
+            f"{listing(map(repr, rows.genes), 4)}. Remove the others, or name them with --series, "
+            "--replicate or --inputs",
+            0,
+        )
+    about, (gene, genes) = rows.about, rows.about[by].factorize()
+    # A column that follows the gene, such as its description, says nothing of the sample.
+    of_sample = [
+        x
+        for x in about
+        if x not in gene_columns and (key_of(x) or about[x].groupby(gene).nunique().max() > 1)
+    ]
+    label = about.groupby(of_sample, sort=False).ngroup()
+    sample = about.groupby([label, label.groupby([label, gene]).cumcount()], sort=False).ngroup()
+    values = np.full((sample.max() + 1, len(genes)), np.nan)
+    values[sample, gene] = rows.values[:, 0]
+    first, symbol = (
+        ~sample.duplicated(),
+        [x for x in about if x != by and SYMBOL_HEADING.fullmatch(keyword(x))],
+    )
+    symbols = dict(zip(about[by], about[symbol[0]], strict=True)) if symbol else {}
+    return Samples(
+        values,
+        list(genes),
+        symbols,
+        about.loc[first, of_sample],
+        rows.places.loc[first, of_sample],
+        rows.decimal,
+    )
+
+
+def _with_key_rows(grid: Grid, n_keys: int, options: Options) -> Samples:
+    """Read a tidy table that was turned on its side."""
+    columns, names = np.arange(1, grid.cells.shape[1]), grid.texts(grid.cells[:n_keys, 0])
+    about = pd.DataFrame(
+        {name: grid.texts(grid.cells[k, 1:]) for k, name in enumerate(names)}, dtype=object
+    )
+    places = {name: [grid.place(k, int(at) + 1) for at in columns] for k, name in enumerate(names)}
+    # pandas adds a row for the name of the genes' index.
+    has_title = len(grid.cells) > n_keys and (grid.cells[n_keys, 1:] == "").all()
+    samples = _genes_in_rows(grid, n_keys + has_title, columns, options, "")
+    return samples._replace(about=about, places=pd.DataFrame(places))
+
+
+def _genes_in_rows(grid: Grid, top: int, samples: Ints, options: Options, reason: str) -> Samples:
+    """Read the rows from `top` on. The samples' descriptions are left for the caller."""
+    header, rows = grid.texts(grid.cells[0]), np.arange(top, len(grid.cells))
+    others = {
+        at: pd.Series(grid.texts(grid.cells[top:, at]), dtype=object)
+        for at in np.setdiff1d(np.arange(len(header)), samples).tolist()
+    }
+    others = {at: x for at, x in others.items() if not x.map(is_missing).all()}
+    others = {at: x for at, x in others.items() if not holds_row_numbers(header[at], x)} or others
+    at = _gene_column(grid, header, list(others), options)
+    genes = others.pop(at)
+    symbol = [k for k in others if SYMBOL_HEADING.fullmatch(keyword(header[k]))][:1]
+    warn_left_out(
+        grid.name, "columns", [header[k] or k + 1 for k in others if k not in symbol], reason
+    )
+    for row in genes.index[genes.isin(["series", "time"])][:1]:
+        cause = f"a row named {genes[row]!r} must be at the top, or be renamed if it is a gene"
+        raise grid.error(cause, rows[row])
+    is_named = ~genes.isin(["", "---"])
+    if options.gene_column is None and not is_named.all():
+        raise grid.error("the gene's name is missing", rows[is_named.argmin()], at)
+    warn_left_out(grid.name, "lines", grid.lines[rows[~is_named]].tolist(), "name no gene")
+    symbols = {
+        gene: x
+        for k in symbol
+        for gene, x in zip(genes, others[k], strict=True)
+        if not is_missing(x)
+    }
+    table = pd.DataFrame(grid.numbers(rows[is_named], samples), genes[is_named], copy=False)
+    table, nothing = _merge_repeats(grid, table), pd.DataFrame()
+    return Samples(table.to_numpy().T, list(table.index), symbols, nothing, nothing, grid.decimal)
+
+
+def _gene_column(grid: Grid, header: list[str], others: list[int], options: Options) -> int:
+    if options.gene_column is not None:
+        named = [at for at in others if header[at] in respell([options.gene_column], header)]
+        if not named:
+            found = listing((repr(header[at]) for at in others), 8)
+            raise grid.error(f"no column is named {options.gene_column!r}; there are {found}", 0)
+        return named[0]
+    if not others:
+        raise grid.error("no column holds the genes' names", 0)
+    likely = (
+        at
+        for at in others
+        if _GENE_HEADING.fullmatch(keyword(header[at]))
+        or holds_words(grid.cells[1:, at])
+        or not header[at]
+    )
+    return next(likely, others[0])
+
+
+def _merge_repeats(grid: Grid, table: pd.DataFrame) -> pd.DataFrame:
+    """Join the rows of one gene, such as its probes or transcripts."""
+    repeated = table.index[table.index.duplicated()].unique()
+    if not len(repeated):
+        return table
+    for name in filter(is_date, repeated):
+        raise grid.error(f"Excel turned several genes' names into the date {name!r}; restore them")
+    are_counts = (table.isna() | ((table % 1 == 0) & (table >= 0))).all(axis=None)
+    warnings.warn(
+        f"{grid.name}: these genes have several rows, which were "
+        f"{'added up' if are_counts else 'averaged'}: {listing(repeated)}.",
+        stacklevel=2,
+    )
+    groups = table.groupby(level=0, sort=False)
+    return groups.sum(min_count=1) if are_counts else groups.mean()
+
+
+def _check_has_header(grid: Grid, columns: Ints, options: Options) -> None:
+    """Bare numbers are times only beside a heading that cannot be a gene's name."""
+    header = grid.texts(grid.cells[0])
+    if holds_words(grid.cells[0, columns]) or options.gene_column is not None:
+        return
+    headings = [keyword(name) for at, name in enumerate(header) if at not in columns]
+    if not any(not x or key_of(x) or _GENE_HEADING.fullmatch(x) for x in headings):
+        raise grid.error(
+            f"there seems to be no header, since {header[0]!r} may be a gene. Add one or, if these "
+            f"numbers are times, give {options.flag('gene_column', header[0])}",
+            0,
+        )
