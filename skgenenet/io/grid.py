@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import groupby
+from itertools import groupby, zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -263,8 +263,9 @@ def _read_workbook(file: Path, data_only: bool) -> dict[str, np.ndarray]:
         sheets = load_workbook(stream, read_only=True, data_only=data_only).worksheets
         for sheet in sheets:
             sheet.reset_dimensions()  # Some programs record a wrong size, which would cut rows off.
-        frames = {sheet.title: pd.DataFrame(sheet.values, dtype=object) for sheet in sheets}
-    return {title: frame.to_numpy(object, na_value="") for title, frame in frames.items()}
+        columns = {sheet.title: list(zip_longest(*sheet.values)) or [()] for sheet in sheets}
+    cells = {title: np.array(of_sheet, object).T for title, of_sheet in columns.items()}
+    return {title: np.where(pd.isna(table), "", table) for title, table in cells.items()}
 
 
 def _frame_grid(frame: pd.DataFrame, decimal: str | None) -> Grid:

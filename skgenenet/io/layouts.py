@@ -21,6 +21,7 @@ _GENE_HEADING = re.compile(
     r"\D*(gene|id|name|symbol|probe|orf|locus|feature|transcript|protein|ensembl|agi|variable)\D*"
 )
 _LONG_HEADING = re.compile(r"gene(id|name|symbol)?|symbol|variable|name|probe(id)?|feature|target")
+_VALUE_HEADING = re.compile(r"values?|expr(ession)?|levels?|counts?|tpm|fpkm|rpkm|intensity")
 SYMBOL_HEADING = re.compile(r"\w*symbol|(external)?genenames?")
 
 
@@ -175,7 +176,12 @@ def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
         grid.numbers(np.arange(1, len(grid.cells)), columns), genes, {}, about, places, grid.decimal
     )
     if long_by and about[long_by[0]].duplicated().any():
-        return _from_long(grid, samples, options.gene_column or long_by[0], long_by)
+        by = options.gene_column if options.gene_column in long_by else long_by[0]
+        return _from_long(grid, samples, by, long_by)
+    for name in [x for x in about if not options.role(x) and x not in inputs][:1]:
+        if len(genes) == 1 and _VALUE_HEADING.fullmatch(keyword(genes[0])):
+            ask = options.flag("gene_column", name)
+            raise grid.error(f"this seems to have a row per gene and sample; if so, give {ask}", 0)
     return samples
 
 
@@ -188,7 +194,12 @@ def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> S
             "--replicate or --inputs",
             0,
         )
-    about, (gene, genes) = rows.about, rows.about[by].factorize()
+    is_named = (rows.about[by] != "").to_numpy()
+    warn_left_out(grid.name, "lines", grid.lines[1:][~is_named].tolist(), "name no gene")
+    about, places = rows.about[is_named], rows.places[is_named]
+    if about.empty:
+        raise grid.error("no row names a gene")
+    gene, genes = about[by].factorize()
     # A column that follows the gene, such as its description, says nothing of the sample.
     of_sample = [
         x
@@ -198,7 +209,7 @@ def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> S
     label = about.groupby(of_sample, sort=False).ngroup()
     sample = about.groupby([label, label.groupby([label, gene]).cumcount()], sort=False).ngroup()
     values = np.full((sample.max() + 1, len(genes)), np.nan)
-    values[sample, gene] = rows.values[:, 0]
+    values[sample, gene] = rows.values[is_named, 0]
     first, symbol = (
         ~sample.duplicated(),
         [x for x in about if x != by and SYMBOL_HEADING.fullmatch(keyword(x))],
@@ -209,7 +220,7 @@ def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> S
         list(genes),
         symbols,
         about.loc[first, of_sample],
-        rows.places.loc[first, of_sample],
+        places.loc[first, of_sample],
         rows.decimal,
     )
 
@@ -276,7 +287,12 @@ def _gene_column(grid: Grid, header: list[str], others: list[int], options: Opti
         or holds_words(grid.cells[1:, at])
         or not header[at]
     )
-    return next(likely, others[0])
+    # Identifiers are unique and complete, which symbols seldom are.
+    return min(
+        likely,
+        key=lambda at: bool(SYMBOL_HEADING.fullmatch(keyword(header[at]))),
+        default=others[0],
+    )
 
 
 def _merge_repeats(grid: Grid, table: pd.DataFrame) -> pd.DataFrame:

@@ -144,6 +144,9 @@ def test_a_table_of_mutants_needs_no_times():
 
 
 def test_a_last_row_of_totals_is_no_series():
+    long = TWO.reset_index().melt(["series", "time"]).to_csv(index=False)
+    with pytest.warns(UserWarning, match="name no gene"):
+        assert_frame_equal(read(long + "Total,120,,38\n"), TWO)
     with pytest.warns(UserWarning, match="'Total' is no sample"):
         assert_frame_equal(read(TWO.to_csv() + "Total,60,12,26\n"), TWO)
 

@@ -215,6 +215,7 @@ def test_what_is_left_out_is_named(read, text, sheet, left_out):
         ("series,time,A\nWT,0,1\nwt,4,2\n", "line 3, column 'series': 'WT' and 'wt' may be one"),
         ("time,line,A\n0,WT,1\n4,WT,2\n0,mut,3\n4,mut,4\n", "column 'line'.*--series line"),
         ("gene,time,value,sd\nA,0,1,1\nA,4,2,1\n", "needs one column of numbers"),
+        ("time,orf,value\n0,A,1\n4,A,2\n0,B,3\n4,B,4\n", "--gene-column orf"),
         ("run,time,A\n1,0,5.5\n1,4,6\n2,0,1\n2,4,2\n", "column 'run'.*--series run"),
         ("gene,X.2,X0,X2\nA,1,2,3\n", "column 'X.2'.*--time-of X.2="),
         ("b-0001\t12\t25\t31\nb-0002\t0\t3\t9\n", "no header"),
