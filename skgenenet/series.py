@@ -126,6 +126,11 @@ class TimeCourses:
         """Whether the experimenter set each gene at each point."""
         return self.perturbations.states_of(self.genes) != FREE
 
+    @property
+    def is_judged(self) -> Bools:
+        """Whether each gene was measured often enough without being set, to be a target."""
+        return ((self.counts > 0) & ~self.held).sum(axis=0) >= MIN_POINTS
+
     @cached_property
     def slices(self) -> list[slice]:
         """The points of each series."""

@@ -359,7 +359,7 @@ def test_mutants_from_a_file_for_each_strain_or_from_steady_states_alone():
     study = make_gene_network(6, mutant_series=["G1"], steady_states=genes, **options).expression
     study.loc[1, genes].to_csv("wt.csv")
     study.loc[2, genes].to_csv("mutant.csv")
-    study.loc[0].to_csv("steady.csv", index=False)
+    study.loc[3].to_csv("steady.csv", index=False)
     assert infer("wt.csv", "mutant.csv", "--perturbed", "mutant=g1", "--knockout", "G1") == 0
     assert set(table("samples.tsv").series) == {"wt", "mutant"}
     assert table("knockouts.tsv").set_index("gene").log2_fold_change["G1"] < -5

@@ -190,7 +190,8 @@ def make_gene_network(
         parts.append(part.assign(series=part["series"] + n_series))
     if len(steady_states):
         levels = measured(at_rest(_intact(steady_states, genes), intrinsic_noise))[:, 0]
-        labels = {"series": 0, "time": np.nan, "perturbed": list(steady_states)}
+        series = n_series + len(mutant_series) + 1
+        labels = {"series": series, "time": np.nan, "perturbed": list(steady_states)}
         parts.append(pd.DataFrame(levels, columns=genes).assign(**labels))
     table = pd.concat(parts).fillna(dict.fromkeys(study.inputs, 0.0))
     return study._replace(expression=table.set_index(["series", "time"]))

@@ -32,6 +32,8 @@ def refine_offsets(
     )
     if offsets is None or problem.may_be_cells or len(courses.genes) > MAX_GENES:
         return problem
+    if not courses.is_judged.all():
+        return problem
     products = (courses.filled[1:] * courses.filled[:-1])[~courses.first[1:]]
     if not products.size or products.mean() < MIN_AUTOCORRELATION:
         return problem

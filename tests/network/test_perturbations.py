@@ -72,6 +72,12 @@ def test_steady_states_give_a_direction_only_with_a_perturbation(held, forward):
     assert net.decay_rates_.isna().all()
 
 
+def test_a_gene_that_is_set_in_every_sample_is_only_a_regulator():
+    probabilities = fit(pair().assign(perturbed="A")).probabilities_
+    assert probabilities.loc["A", "B"] > 0.9
+    assert not probabilities["A"].any()
+
+
 def test_an_inactive_gene_is_silent_whatever_was_measured():
     deleted = circuit(steady_states=GENES).expression
     measured = deleted.copy()

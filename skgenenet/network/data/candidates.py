@@ -143,6 +143,7 @@ def find_candidates(
     """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
     modelled = courses.genes
     positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
+    target_positions = target_positions[courses.is_judged[target_positions]]
     if not len(positions):
         raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
     if not len(target_positions):

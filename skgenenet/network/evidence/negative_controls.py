@@ -50,7 +50,7 @@ def control_share(
     design, levels, _, _, settings = structure
     genes, regulators = np.arange(len(candidates.profile)), candidates.regulators
     both = np.r_[regulators, rng.permutation(np.setdiff1d(genes, regulators))[: len(regulators)]]
-    targets = np.sort(rng.permutation(genes)[:N_TARGETS])
+    targets = np.sort(rng.permutation(genes[design.n_seen > 0])[:N_TARGETS])
     rivals = Candidates(both, targets, candidates.profile, Prior.empty())
     found = sample(design, levels.T[both], rivals, settings, EFFORT, workers, rng)
     wins = _wins(found.estimates.probability)
