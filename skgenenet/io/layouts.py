@@ -176,7 +176,7 @@ def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
         grid.numbers(np.arange(1, len(grid.cells)), columns), genes, {}, about, places, grid.decimal
     )
     if long_by and about[long_by[0]].duplicated().any():
-        by = options.gene_column if options.gene_column in long_by else long_by[0]
+        by = next((x for x in long_by if x == options.gene_column), long_by[0])
         return _from_long(grid, samples, by, long_by)
     for name in [x for x in about if not options.role(x) and x not in inputs][:1]:
         if len(genes) == 1 and _VALUE_HEADING.fullmatch(keyword(genes[0])):
