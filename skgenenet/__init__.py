@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from skgenenet.io.expression import read_expression
     from skgenenet.latent.autoencoder import AutoencoderReducer
     from skgenenet.latent.ppca import ProbabilisticPCA
-    from skgenenet.network.estimator import ARDNetworkInferrer
+    from skgenenet.network.estimator import ARDNetworkInferrer, load_network
     from skgenenet.sequences import DNAWalkTraits
     from skgenenet.state_space.model import GPStateSpaceModel
 
@@ -22,6 +22,7 @@ _HOMES = {
     "LinearSEGaussianProcessRegressor": "gp.regressor",
     "ProbabilisticPCA": "latent.ppca",
     "UncertainInputGPPredictor": "gp.uncertain",
+    "load_network": "network.estimator",
     "read_expression": "io.expression",
 }
 
@@ -33,6 +34,7 @@ __all__ = [
     "LinearSEGaussianProcessRegressor",
     "ProbabilisticPCA",
     "UncertainInputGPPredictor",
+    "load_network",
     "read_expression",
 ]
 

@@ -15,7 +15,7 @@ import pytest
 from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
-from skgenenet import ARDNetworkInferrer, read_expression
+from skgenenet import ARDNetworkInferrer, load_network, read_expression
 from skgenenet.cli import main, results
 from skgenenet.cli.arguments import build_parser
 from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
@@ -304,6 +304,7 @@ def test_it_runs_without_any_extra():
         "inputs.tsv",
         "scenic.tsv",
         "network.graphml",
+        "model.npz",
     }
 
 
@@ -315,8 +316,9 @@ def test_help_imports_nothing_heavy():
 
 
 def test_the_manual_lists_every_option(capsys):
-    with pytest.raises(SystemExit):
-        build_parser().parse_args(["infer", "--help"])
+    for command in ("infer", "knockout"):
+        with pytest.raises(SystemExit):
+            build_parser().parse_args([command, "--help"])
     options = set(re.findall(r"--[a-z-]+", capsys.readouterr().out)) - {"--help"}
     manual = (Path(__file__).parents[1] / "docs" / "command.md").read_text(encoding="utf-8")
     assert options == set(re.findall(r"--[a-z][a-z-]+", manual))
@@ -365,3 +367,29 @@ def test_mutants_from_a_file_for_each_strain_or_from_steady_states_alone():
     assert table("knockouts.tsv").set_index("gene").log2_fold_change["G1"] < -5
     assert infer("steady.csv") == 0
     assert table("genes.tsv").decay_rate.isna().all()
+
+
+def test_questions_to_a_saved_network_get_the_answers_of_python(capsys):
+    assert infer("clock.csv", "--inputs", "light", "--no-report") == 0
+    net = load_network("results/model.npz")
+
+    def ask(command, *arguments):
+        assert main([command, "results", *arguments, "-o", "results/answer.tsv"]) == 0
+        return table("answer.tsv")
+
+    assert len(ask("gene", "toc1")) == 12
+    assert re.search(r"regulators of TOC1:\n.*\n +LHY .* inhibits", capsys.readouterr().out)
+    change = ask("knockout", "lhy", "--hold", "LIGHT=1").set_index("gene").change[net.genes_]
+    np.testing.assert_allclose(change, net.knockout("LHY", inputs={"light": 1}).change, rtol=1e-4)
+    expected = net.forecast(read_expression("clock.csv"), 2).mean
+    forecast = ask("forecast", "2")
+    np.testing.assert_allclose(forecast["mean"], expected.to_numpy().ravel(), atol=0.02)
+    assert set(forecast.time) == {50, 52}
+    assert ask("screen", "LHY,GI").shape == (2, 8)
+    assert list(ask("suggest", "--top", "3").gene) == list(net.suggest_experiments(3).gene)
+    CLOCK.edges.to_csv("truth.csv", index=False)
+    aupr = ask("evaluate", "truth.csv").set_index("measure").value["aupr"]
+    assert aupr == pytest.approx(net.evaluate(CLOCK.edges).aupr, rel=1e-4)
+    assert main(["gene", "results", "TOC"]) == 1
+    assert "Did you mean 'TOC1'?" in capsys.readouterr().err
+    assert main(["gene", "results", "GI", "-o", "results/model.npz"]) == 1

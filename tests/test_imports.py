@@ -29,7 +29,7 @@ NETWORK_LAYERS = [
     ["preparation"],
     ["problem", "predict", "mcmc", "evaluation"],
     ["per_gene_gp", "evidence", "fitted", "check", "labelling"],
-    ["methods", "refinement"],
+    ["methods", "refinement", "storage"],
     ["estimator"],
 ]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}

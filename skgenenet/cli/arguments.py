@@ -13,6 +13,14 @@ examples:
   skgenenet infer counts.tsv.gz --samples design.csv --regulators tfs.txt -o results
   skgenenet infer clock.csv --inputs light --forecast 12 --knockout LHY,CCA1 -o results
 """
+_QUESTIONS = {
+    "gene": "list a gene's regulators and targets in a saved network",
+    "knockout": "predict what silencing some genes together would change",
+    "forecast": "continue each series",
+    "screen": "predict every single knockout",
+    "suggest": "rank the knockouts that would teach the most",
+    "evaluate": "score the network against edges that you trust",
+}
 
 
 class _Parser(argparse.ArgumentParser):
@@ -92,7 +100,40 @@ def build_parser() -> argparse.ArgumentParser:
     )
     for add_group in (_add_data, _add_design, _add_model, _add_results, _add_running):
         add_group(infer)
+    for name, question in _QUESTIONS.items():
+        _add_question(commands.add_parser(name, help=question, description=question), name)
     return parser
+
+
+def _add_question(parser: argparse.ArgumentParser, name: str) -> None:
+    add = parser.add_argument
+    add("model", type=Path, metavar="DIR", help="the results of infer, or a saved network")
+    if name == "gene":
+        add("gene", metavar="GENE", help="an identifier or a symbol")
+    elif name == "knockout":
+        add("genes", nargs="+", metavar="GENE", help="the genes to silence")
+        add("--level", type=_number, metavar="X", help="hold them at this level instead")
+    elif name == "forecast":
+        add("steps", type=_count, metavar="STEPS", help="the number of typical time steps")
+    elif name == "screen":
+        add("genes", nargs="*", metavar="GENE", help="the regulators to try (default: all)")
+    elif name == "evaluate":
+        add("reference", metavar="FILE", help="edges, in any form that --prior takes")
+    if name not in ("gene", "evaluate"):
+        _add_hold(add)
+    add("--top", type=_count, default=10, metavar="N", help="the rows to print (default: 10)")
+    add("-o", "--output", type=Path, metavar="FILE", help="write the whole answer as a table")
+
+
+def _add_hold(add: Callable[..., object]) -> None:
+    add(
+        "--hold",
+        type=_assignment,
+        action="append",
+        default=[],
+        metavar="INPUT=VALUE",
+        help="an input's value in forecasts and knockouts (default: its last, and its baseline)",
+    )
 
 
 def _add_data(parser: argparse.ArgumentParser) -> None:
@@ -187,14 +228,7 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
         help="predict the effect of silencing these together; repeat for more experiments",
     )
     add("--level", type=_number, metavar="X", help="hold the silenced genes at this level")
-    add(
-        "--hold",
-        type=_assignment,
-        action="append",
-        default=[],
-        metavar="INPUT=VALUE",
-        help="an input's value in forecasts and knockouts (default: its last, and its baseline)",
-    )
+    _add_hold(add)
     add("--no-report", action="store_true", help="do not write report.html")
 
 

@@ -37,3 +37,9 @@ def collected_notes() -> Iterator[list[str]]:
         warnings.simplefilter("always", UserWarning)
         warnings.showwarning = show
         yield notes
+
+
+def rounded(table: "pd.DataFrame") -> "pd.DataFrame":
+    """Return a table whose fractions have three significant digits."""
+    columns = table.select_dtypes("floating")
+    return table.assign(**{name: x.map("{:.3g}".format) for name, x in columns.items()})

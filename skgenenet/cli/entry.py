@@ -19,7 +19,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     # A job scheduler's signal then tidies up as Ctrl-C does.
     previous = signal.signal(signal.SIGTERM, signal.default_int_handler)
     try:
-        getattr(import_module(f"skgenenet.cli.{options.command}"), options.command)(options)
+        job = "ask" if "model" in options else options.command
+        getattr(import_module(f"skgenenet.cli.{job}"), job)(options)
     except KeyboardInterrupt:
         return _fail("interrupted", 130)
     except MemoryError:

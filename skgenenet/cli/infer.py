@@ -13,7 +13,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.cli import results, summary
-from skgenenet.cli.console import collected_notes, format_table, printable
+from skgenenet.cli.console import collected_notes, format_table, printable, rounded
 from skgenenet.cli.study import Questions, Study, make_network, read_questions, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
@@ -55,6 +55,7 @@ def infer(options: Namespace) -> None:
                 accepted = network.edges(max_fdr=options.max_fdr)
             changes = _write_predictions(network, study, questions, options, stage)
             results.write_network(network, accepted, stage)
+            network.save(stage / results.MODEL)
             if not options.no_report:
                 _write_report(
                     network, study, questions, options, accepted, changes, facts, notes, stage
@@ -70,7 +71,7 @@ def infer(options: Namespace) -> None:
     say(facts[-1], "", "The most probable edges:")
     say(*format_table(_strongest(network, study)), "")
     if changes is not None:
-        say("The largest predicted changes:", *format_table(_rounded(changes)), "")
+        say("The largest predicted changes:", *format_table(rounded(changes)), "")
     say(*summary.describe_findings(study, accepted, options))
     say(f"Wrote {', '.join(written)} to {options.output}")
 
@@ -100,7 +101,9 @@ def _write_predictions(
 ) -> pd.DataFrame | None:
     """Write the forecast and knockouts that were asked for; return the largest changes."""
     if options.forecast:
-        forecast = results.forecast_table(network, study, questions, options.forecast)
+        forecast = results.forecast_table(
+            network, options.forecast, questions.held, study.expression
+        )
         write_table(forecast, folder / "forecast.tsv")
     if not questions.knockouts:
         return None
@@ -155,7 +158,3 @@ def _strongest(network: FittedNetwork, study: Study) -> pd.DataFrame:
             [signs == edges["sign"], signs.notna()], ["right", "wrong sign"], "no edge"
         )
     return table
-
-
-def _rounded(table: pd.DataFrame) -> pd.DataFrame:
-    return table.map(lambda cell: f"{cell:.3g}" if isinstance(cell, float | np.floating) else cell)

@@ -11,7 +11,9 @@ from skgenenet.cli.study import Questions, Study
 from skgenenet.io import to_scenic, write_graphml, write_table
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.network.predict.knockout import Knockout
 
+MODEL = "model.npz"
 RESULTS = (
     "edges.tsv",
     "genes.tsv",
@@ -21,6 +23,7 @@ RESULTS = (
     "scenic.tsv",
     "forecast.tsv",
     "knockouts.tsv",
+    MODEL,
     "report.html",
 )
 # SCENIC prunes by motif, so it wants weak edges too, but not every pair.
@@ -77,13 +80,13 @@ def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
 
 
 def forecast_table(
-    network: FittedNetwork, study: Study, questions: Questions, n_steps: int
+    network: FittedNetwork, n_steps: int, inputs: dict | None, history: pd.DataFrame | None = None
 ) -> pd.DataFrame:
     """Return the forecast with a row per series, time and gene."""
-    mean, std = network.forecast(study.expression, n_steps, inputs=questions.held)
+    mean, std = network.forecast(history, n_steps, inputs=inputs)
     keys = mean.index.to_frame(index=False)
     if "series" not in keys:
-        keys.insert(0, "series", study.expression.index.dropna()[0][0])
+        keys.insert(0, "series", network.samples_.dropna(subset="time")["series"].iloc[0])
     table = keys.loc[keys.index.repeat(mean.shape[1])].reset_index(drop=True)
     return table.assign(
         gene=np.tile(mean.columns, len(mean)),
@@ -100,10 +103,12 @@ def knockout_table(
     tables = []
     for genes in questions.knockouts:
         result = network.knockout(genes, level=level, inputs=questions.held)
-        table = pd.DataFrame({"mean": result.mean, "std": result.std, "change": result.change})
-        order = (table["change"].abs() / spread[table.index]).sort_values(ascending=False).index
-        table = table.loc[order].rename_axis("gene").reset_index()
-        table.insert(0, "knockout", ",".join(genes))
-        flags = {"oscillates": result.oscillates, "depends_on_start": result.depends_on_start}
-        tables.append(table.assign(**flags, log2_fold_change=result.log2_fold_change[order].array))
+        tables.append(knockout_rows(result, result.change.abs() / spread[result.change.index]))
+        tables[-1].insert(0, "knockout", ",".join(genes))
     return pd.concat(tables, ignore_index=True)
+
+
+def knockout_rows(result: Knockout, size: pd.Series) -> pd.DataFrame:
+    """Return a row per gene, those of the largest `size` first."""
+    table = pd.DataFrame(result._asdict()).loc[size.sort_values(ascending=False).index]
+    return table.rename_axis("gene").reset_index()

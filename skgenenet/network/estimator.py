@@ -10,9 +10,11 @@ from numpy.typing import ArrayLike
 from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_scalar
+from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Seed
 from skgenenet.io.annotated import is_annotated
+from skgenenet.io.source import FilePath
 from skgenenet.network.check import DataCheck, describe
 from skgenenet.network.data.cells import Cells, Pooling, is_sparse_table
 from skgenenet.network.evidence.calibration import Calibrated, calibrate
@@ -22,6 +24,7 @@ from skgenenet.network.methods import Inference, infer_map, infer_posterior
 from skgenenet.network.model.settings import Settings
 from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.refinement import refine_offsets
+from skgenenet.network.storage import read_network, write_network
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels
@@ -205,6 +208,17 @@ class ARDNetworkInferrer(FittedNetwork):
         n_listed = None if self.regulators is None else len(set(as_labels(self.regulators)))
         return describe(given, problem, n_listed, None if self.prior is None else len(self.prior))
 
+    def save(self, path: FilePath) -> None:
+        """Write the fitted network to one file, which `load_network` opens.
+
+        Parameters
+        ----------
+        path : str or path
+            Such as "model.npz". The file appears whole or not at all.
+        """
+        check_is_fitted(self)
+        write_network(self, path)
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
@@ -285,3 +299,24 @@ class ARDNetworkInferrer(FittedNetwork):
             calibrated.direct,
         )
         self._training, self._seed = courses, seed
+
+
+def load_network(path: FilePath) -> ARDNetworkInferrer:
+    """Open a network that `ARDNetworkInferrer.save` or the command wrote.
+
+    Parameters
+    ----------
+    path : str or path
+
+    Returns
+    -------
+    ARDNetworkInferrer
+        It is fitted, and answers as the saved one did.
+
+    Raises
+    ------
+    FileFormatError
+        If the file is damaged, is no network, or is of a newer format.
+    """
+    read_network(path, network := ARDNetworkInferrer())
+    return network

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Hashable
+from dataclasses import replace
 from numbers import Integral
 from typing import Any
 
@@ -266,7 +267,7 @@ class FittedNetwork(BaseEstimator):
         Parameters
         ----------
         X, series, time
-            The history, as in `fit`.
+            The history, as in `fit`. If `X` is None, it is the training data.
         n_steps : int
             The number of steps of `time_step_`.
         inputs : DataFrame, dict or array-like of shape (n_steps, n_inputs), optional
@@ -279,11 +280,13 @@ class FittedNetwork(BaseEstimator):
         Forecast
             `.mean` and `.std`, labelled by time and gene.
         """
-        given, preparation = self._read(X, series, time), self._preparation
+        check_is_fitted(self)
+        preparation = self._preparation
+        given = self._training_design() if X is None else self._read(X, series, time)
         if given.n_steady == len(given.rows):
             raise ValueError("A forecast needs a time series; these are all steady states.")
         given = given.in_time
-        courses = preparation.forward(given)
+        courses = self._training.in_time if X is None else preparation.forward(given)
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
             history, drives = courses.part(points), preparation.inputs.forward(drives)
@@ -460,6 +463,16 @@ class FittedNetwork(BaseEstimator):
             X, series, time = self.pool(X, series=series, time=time), None, None
         return read_courses(
             self, X, series=series, time=time, inputs=self.inputs_, reset=False, steady_states=True
+        )
+
+    def _training_design(self) -> TimeCourses:
+        """Return the training times, inputs and genes in the user's terms, without values."""
+        training, scale = self._training, self._preparation.inputs
+        return replace(
+            training.with_rows(np.full((len(training.rows), len(self.genes_)), np.nan)),
+            genes=self.genes_,
+            time=(training.time * self.time_step_).round(10),
+            inputs=scale.baseline + scale.unit * training.inputs,
         )
 
     def _one_step(self, courses: TimeCourses, include_noise: bool) -> tuple[Floats, Floats]:

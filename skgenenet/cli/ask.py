@@ -1,0 +1,148 @@
+"""The commands that question a saved network. None of them refits."""
+
+from argparse import Namespace
+from collections.abc import Hashable
+
+import pandas as pd
+
+from skgenenet.cli import results
+from skgenenet.cli.console import collected_notes, format_table, printable, rounded
+from skgenenet.io import read_prior, write_table
+from skgenenet.io.cells import respell
+from skgenenet.messages import closest
+from skgenenet.network.estimator import load_network
+from skgenenet.network.fitted import FittedNetwork
+from skgenenet.signs import effect_words
+from skgenenet.symbols import identifiers
+
+# The size of a log2 fold change from which the screen counts a gene as changed.
+TWOFOLD = 1.0
+
+
+def ask(options: Namespace) -> None:
+    """Print the head of the answer, and write all of it if asked to."""
+    path = options.model / results.MODEL if options.model.is_dir() else options.model
+    if options.output is not None and options.output.exists() and options.output.samefile(path):
+        raise ValueError(f"The answer would replace {path}; choose another file with -o.")
+    with collected_notes():
+        whole, shown = _ANSWERS[options.command](load_network(path), options)
+    for title, table in shown.items():
+        print(*map(printable, [title, *format_table(rounded(table.head(options.top)))]), sep="\n")
+    if options.output is not None:
+        write_table(whole, options.output)
+        print(printable(f"Wrote {options.output}"))
+
+
+Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
+
+
+def _gene(network: FittedNetwork, options: Namespace) -> Answer:
+    gene, parts, shown = _find(network, options.gene), [], {}
+    for end, other, among in [
+        ("target", "regulator", network.targets_),
+        ("regulator", "target", network.regulators_),
+    ]:
+        if gene in among:
+            chosen: dict = {end: [gene]}
+            parts.append(edges := network.edges(**chosen))
+            table = edges.filter([other, f"{other}_symbol", "probability"])
+            table = table.assign(effect=effect_words(edges["sign"]))
+            title = f"The likeliest {other}s of {gene}:"
+            shown[title] = table.assign(prior=edges["prior"]) if edges["prior"].any() else table
+    if gene in network.excluded_ and not any(part["probability"].any() for part in parts):
+        raise ValueError(f"{gene} was left out of the network: {network.excluded_[gene]}.")
+    if not parts:
+        raise ValueError(f"{gene} was neither a target nor a candidate regulator in this fit.")
+    return pd.concat(parts), shown
+
+
+def _knockout(network: FittedNetwork, options: Namespace) -> Answer:
+    genes = _find_all(network, options.genes)
+    result = network.knockout(genes, options.level, inputs=_held(network, options))
+    table = results.knockout_rows(result, result.log2_fold_change.abs())
+    title = f"The largest changes with {', '.join(map(str, genes))} held:"
+    return table, {
+        title: _labelled(network, table.drop(columns=["oscillates", "depends_on_start"]))
+    }
+
+
+def _forecast(network: FittedNetwork, options: Namespace) -> Answer:
+    table = results.forecast_table(network, options.steps, _held(network, options))
+    return table, {"The forecast begins:": _labelled(network, table)}
+
+
+def _screen(network: FittedNetwork, options: Namespace) -> Answer:
+    genes = _find_all(network, options.genes) or None
+    changes = network.screen(genes, inputs=_held(network, options))
+    others = changes.mask(changes.index.to_numpy()[:, None] == changes.columns.to_numpy(), 0)
+    counts = {"up": (others >= TWOFOLD).sum(axis=1), "down": (others <= -TWOFOLD).sum(axis=1)}
+    summary = pd.DataFrame(counts).assign(most_changed=others.abs().idxmax(axis=1))
+    order = others.abs().sum(axis=1).sort_values(ascending=False).index
+    summary = _labelled(network, summary.loc[order].rename_axis("gene").reset_index())
+    title = "The strongest knockouts, and how many other genes change twofold:"
+    return changes.reset_index(allow_duplicates=True), {title: summary}
+
+
+def _suggest(network: FittedNetwork, options: Namespace) -> Answer:
+    table = network.suggest_experiments(options.top, inputs=_held(network, options))
+    shown = _labelled(network, table[["gene", "reason"]])
+    return table, {"The knockouts that would teach the most:": shown}
+
+
+def _evaluate(network: FittedNetwork, options: Namespace) -> Answer:
+    symbols = network.symbols_.to_dict()
+    names = [*network.genes_, *network.regulators_]
+    edges = read_prior(
+        options.reference, [*names, *symbols.values()], regulators=network.regulators_
+    )
+    edges = edges[edges["probability"] > 0] if "probability" in edges else edges
+    edges = edges.assign(
+        **{x: identifiers(edges[x], names, symbols) for x in ("regulator", "target")}
+    )
+    table = network.evaluate(edges).rename_axis("measure").reset_index(name="value")
+    return table, {f"Against {options.reference}:": table}
+
+
+_ANSWERS = {
+    "gene": _gene,
+    "knockout": _knockout,
+    "forecast": _forecast,
+    "screen": _screen,
+    "suggest": _suggest,
+    "evaluate": _evaluate,
+}
+
+
+def _find_all(network: FittedNetwork, texts: list[str]) -> list[Hashable]:
+    """Split at commas, unless the whole text is a name, as PIP1,2 is."""
+    known = {str(name).casefold() for name in [*network.genes_, *network.symbols_]}
+    parts = ([text] if text.casefold() in known else text.split(",") for text in texts)
+    return [_find(network, name.strip()) for names in parts for name in names]
+
+
+def _find(network: FittedNetwork, name: str) -> Hashable:
+    """Return the gene of this identifier or symbol, in any letter case."""
+    genes = {str(gene): gene for gene in [*network.genes_, *network.regulators_]}
+    symbols = network.symbols_
+    (spelt,) = respell([name], [*genes, *symbols])
+    found = [genes[spelt]] if spelt in genes else list(symbols.index[symbols == spelt])
+    if len(found) > 1:
+        raise ValueError(f"{name} is the symbol of several genes; name one of {found}.")
+    if not found:
+        raise ValueError(f"The network has no gene {name!r}.{closest(name, [*genes, *symbols])}")
+    return found[0]
+
+
+def _held(network: FittedNetwork, options: Namespace) -> dict | None:
+    """Return the inputs' values: numbers, or else categories."""
+    held = {}
+    for name, text in options.hold:
+        number = pd.to_numeric(text, errors="coerce")
+        held[respell([name], network.inputs_)[0]] = text if pd.isna(number) else float(number)
+    return held or None
+
+
+def _labelled(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:
+    if network.symbols_.empty:
+        return table
+    return table.assign(symbol=table["gene"].map(network.symbols_).fillna(""))

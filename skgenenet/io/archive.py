@@ -1,0 +1,144 @@
+"""Nested values as one zip file of arrays and JSON, with no pickle; see docs/saving.md."""
+
+import json
+import math
+import os
+import zipfile
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+from scipy import sparse
+
+from skgenenet.io.atomic import staged_folder
+from skgenenet.io.source import FileFormatError, FilePath
+
+MANIFEST = "model.json"
+
+
+class Record(NamedTuple):
+    """A class that may be stored, and the attributes that its constructor takes by name."""
+
+    kind: type
+    fields: Sequence[str]
+
+
+class Format(NamedTuple):
+    """A file format's name, its newest version, and its records by their names in the file."""
+
+    name: str
+    version: int
+    records: Mapping[str, Record]
+
+
+def write_archive(path: FilePath, content: Any, file_format: Format, written_by: str) -> None:
+    """Write `content` to a file, which appears whole or not at all."""
+    path, arrays = Path(path).expanduser(), list[np.ndarray]()
+    manifest = {"format": file_format.name, "version": file_format.version}
+    manifest |= {"written_by": written_by, "content": _encode(content, arrays, file_format)}
+    with staged_folder(path.parent) as stage, zipfile.ZipFile(stage / path.name, "w") as archive:
+        archive.writestr(MANIFEST, json.dumps(manifest, allow_nan=False), zipfile.ZIP_DEFLATED)
+        for number, array in enumerate(arrays):
+            with archive.open(f"{number}.npy", "w", force_zip64=True) as stream:
+                np.save(stream, array, allow_pickle=False)
+
+
+def read_archive(path: FilePath, file_format: Format) -> Any:
+    """Return what `write_archive` was given."""
+    name = os.fspath(path)
+    with Path(path).expanduser().open("rb") as stream:
+        is_zip = stream.read(2) == b"PK"
+        try:
+            manifest = {}
+            if is_zip and MANIFEST in (archive := zipfile.ZipFile(stream)).namelist():
+                manifest = json.loads(archive.read(MANIFEST))
+            is_ours = manifest.get("format") == file_format.name
+            if is_ours and manifest["version"] <= file_format.version:
+                return _decode(manifest["content"], archive, file_format)
+        except MemoryError:
+            raise
+        except Exception as error:  # Damage can surface in zipfile, json, numpy or pandas.
+            raise FileFormatError(f"{name}: the file is damaged or cut short ({error}).") from None
+    if not is_ours:
+        raise FileFormatError(f"{name}: this is no {file_format.name}.")
+    raise FileFormatError(
+        f"{name}: {manifest.get('written_by')} wrote this in version {manifest['version']} of the "
+        f"format, and this release reads up to version {file_format.version}. Upgrade skgenenet."
+    )
+
+
+def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
+    def node(kind: str, *parts: Any) -> dict[str, list]:
+        return {kind: [_encode(part, arrays, file_format) for part in parts]}
+
+    for name, record in file_format.records.items():
+        if type(value) is record.kind:
+            parts = node(name, *(getattr(value, field) for field in record.fields))[name]
+            return {name: dict(zip(record.fields, parts, strict=True))}
+    if isinstance(value, str) or value is None or type(value) in (bool, int):
+        return value
+    if type(value) is float:
+        return value if math.isfinite(value) else node("float", str(value))
+    if isinstance(value, np.generic):
+        return node("scalar", np.array(value))
+    if isinstance(value, np.ndarray) and value.dtype == object:
+        return node("labels", *value)
+    if isinstance(value, np.ndarray):
+        arrays.append(value)
+        return node("array", len(arrays) - 1)
+    if isinstance(value, sparse.csr_array):
+        return node("sparse", value.data, value.indices, value.indptr, value.shape)
+    if isinstance(value, pd.MultiIndex):
+        return node("levels", *map(value.get_level_values, range(value.nlevels)))
+    if isinstance(value, pd.Index):
+        return node("index", value.to_numpy(), value.name)
+    if isinstance(value, pd.Series):
+        return node("series", value.to_numpy(), value.index, value.name)
+    if isinstance(value, pd.DataFrame) and all(dtype == np.float64 for dtype in value.dtypes):
+        return node("matrix", value.to_numpy(float), value.index, value.columns)
+    if isinstance(value, pd.DataFrame):
+        return node("table", value.index, value.columns, *(x.to_numpy() for _, x in value.items()))
+    if isinstance(value, dict):
+        return node("dict", *map(list, value.items()))
+    if type(value) is tuple:
+        return node("tuple", *value)
+    if type(value) is list:
+        return node("list", *value)["list"]
+    if value is pd.NA:
+        return None
+    raise ValueError(f"A {type(value).__name__} cannot be saved: {str(value)[:60]}")
+
+
+def _decode(value: Any, archive: zipfile.ZipFile, file_format: Format) -> Any:
+    if isinstance(value, list):
+        return [_decode(part, archive, file_format) for part in value]
+    if not isinstance(value, dict):
+        return value
+    ((kind, parts),) = value.items()
+    if kind in file_format.records:
+        fields = {name: _decode(part, archive, file_format) for name, part in parts.items()}
+        return file_format.records[kind].kind(**fields)
+    parts = _decode(parts, archive, file_format)
+    if kind == "array":
+        with archive.open(f"{parts[0]}.npy") as stream:
+            return np.lib.format.read_array(stream, allow_pickle=False)
+    return _BUILDERS[kind](*parts)
+
+
+_BUILDERS: dict[str, Any] = {
+    "float": float,
+    "scalar": lambda array: array[()],
+    "labels": lambda *labels: np.fromiter(labels, object, len(labels)),
+    "sparse": lambda data, indices, bounds, shape: sparse.csr_array((data, indices, bounds), shape),
+    "levels": lambda *levels: pd.MultiIndex.from_arrays(levels),
+    "index": lambda values, name: pd.Index(values, name=name, tupleize_cols=False),
+    "series": lambda values, index, name: pd.Series(values, index, name=name),
+    "matrix": pd.DataFrame,
+    "table": lambda index, columns, *parts: pd.DataFrame(dict(enumerate(parts)), index).set_axis(
+        columns, axis=1
+    ),
+    "dict": lambda *pairs: dict(pairs),
+    "tuple": lambda *parts: parts,
+}
