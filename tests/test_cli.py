@@ -305,6 +305,7 @@ def test_it_runs_without_any_extra():
         "scenic.tsv",
         "network.graphml",
         "model.npz",
+        "regulons.gmt",
     }
 
 
@@ -393,3 +394,13 @@ def test_questions_to_a_saved_network_get_the_answers_of_python(capsys):
     assert main(["gene", "results", "TOC"]) == 1
     assert "Did you mean 'TOC1'?" in capsys.readouterr().err
     assert main(["gene", "results", "GI", "-o", "results/model.npz"]) == 1
+
+
+def test_hopeless_pairs_are_left_out_of_a_long_table(monkeypatch):
+    monkeypatch.setattr(results, "MANY_PAIRS", 10)
+    options = "clock.csv", "--inputs", "light", "--no-report"
+    assert infer(*options, "--all-edges") == 0
+    every = table("edges.tsv")
+    assert infer(*options) == 0
+    assert len(table("edges.tsv")) < len(every) == 42
+    assert_frame_equal(table("edges.tsv"), every.query("probability >= 0.01"))

@@ -229,6 +229,7 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
     )
     add("--level", type=_number, metavar="X", help="hold the silenced genes at this level")
     _add_hold(add)
+    add("--all-edges", action="store_true", help="list hopeless pairs too, however many they are")
     add("--no-report", action="store_true", help="do not write report.html")
 
 

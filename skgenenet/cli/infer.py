@@ -54,7 +54,7 @@ def infer(options: Namespace) -> None:
             else:
                 accepted = network.edges(max_fdr=options.max_fdr)
             changes = _write_predictions(network, study, questions, options, stage)
-            results.write_network(network, accepted, stage)
+            results.write_network(network, accepted, stage, options.all_edges)
             network.save(stage / results.MODEL)
             if not options.no_report:
                 _write_report(

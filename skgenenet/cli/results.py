@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.cli.study import Questions, Study
-from skgenenet.io import to_scenic, write_graphml, write_table
+from skgenenet.io import to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.predict.knockout import Knockout
@@ -21,6 +21,7 @@ RESULTS = (
     "inputs.tsv",
     "network.graphml",
     "scenic.tsv",
+    "regulons.gmt",
     "forecast.tsv",
     "knockouts.tsv",
     MODEL,
@@ -29,6 +30,8 @@ RESULTS = (
 # SCENIC prunes by motif, so it wants weak edges too, but not every pair.
 SCENIC_FLOOR = 0.01
 MAX_GRAPH_EDGES = 1_000_000
+# Of more pairs than this, edges.tsv keeps those above that floor, the accepted and the prior's.
+MANY_PAIRS = 250_000
 
 
 def check_output(options: Namespace) -> None:
@@ -43,14 +46,20 @@ def check_output(options: Namespace) -> None:
             raise ValueError(f"A result would replace {given}; choose another folder with -o.")
 
 
-def write_network(network: FittedNetwork, accepted: pd.DataFrame, folder: Path) -> None:
+def write_network(
+    network: FittedNetwork, accepted: pd.DataFrame, folder: Path, all_edges: bool
+) -> None:
     """Write the edges in each format, and what is known of each gene."""
     if len(accepted) > MAX_GRAPH_EDGES:
         warnings.warn(
             f"network.graphml holds the {MAX_GRAPH_EDGES:,} most probable edges only.", stacklevel=1
         )
     edges = network.edges()
+    if len(edges) > MANY_PAIRS and not all_edges:
+        is_accepted = np.arange(len(edges)) < len(accepted)
+        edges = edges[(edges["probability"] >= SCENIC_FLOOR) | is_accepted | edges["prior"]]
     write_table(edges, folder / "edges.tsv")
+    write_gmt(accepted, folder / "regulons.gmt")
     leads = edges[edges["probability"] >= SCENIC_FLOOR]
     write_table(to_scenic(leads), folder / "scenic.tsv")
     write_graphml(accepted.head(MAX_GRAPH_EDGES), folder / "network.graphml", network.genes_)

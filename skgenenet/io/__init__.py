@@ -1,6 +1,6 @@
 """Reading users' files and writing results."""
 
-from skgenenet.io.export import to_networkx, to_scenic, write_graphml, write_table
+from skgenenet.io.export import to_networkx, to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.io.expression import read_expression
 from skgenenet.io.fasta import read_fasta
 from skgenenet.io.knowledge import read_prior, read_regulators
@@ -14,6 +14,7 @@ __all__ = [
     "read_regulators",
     "to_networkx",
     "to_scenic",
+    "write_gmt",
     "write_graphml",
     "write_table",
 ]

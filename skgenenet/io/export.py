@@ -88,6 +88,22 @@ def to_scenic(edges: pd.DataFrame) -> pd.DataFrame:
     return edges[[*_ENDS, "probability"]].set_axis(["TF", "target", "importance"], axis=1)
 
 
+def write_gmt(edges: pd.DataFrame, path: FilePath) -> None:
+    """Write each regulator's targets as a gene set, for GSEA, AUCell or decoupler.
+
+    Parameters
+    ----------
+    edges : DataFrame
+        From `ARDNetworkInferrer.edges`. Each set keeps the order of its edges.
+    path : str or path
+    """
+    with open_atomic(path) as stream:
+        for regulator, targets in edges.groupby("regulator", sort=False, observed=True)["target"]:
+            # GMT has no quoting, so a name loses its tabs and line breaks.
+            cells = (" ".join(str(name).split()) for name in (regulator, "regulon", *targets))
+            stream.write("\t".join(map(protect, cells)) + "\n")
+
+
 def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> "networkx.DiGraph":
     """Return edges as a directed graph. This needs the `plot` extra.
 

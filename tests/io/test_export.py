@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from skgenenet.io import export, to_networkx, to_scenic, write_graphml, write_table
+from skgenenet.io import export, to_networkx, to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.io.atomic import staged_folder
 
 NAMES = ["<b>x</b>", "$a$ & %s", 'say "NA"', "é\t007"]
@@ -96,3 +96,9 @@ def test_a_blocked_name_stops_every_move(tmp_path):
     with pytest.raises(FileExistsError):
         write()
     assert [path.name for path in tmp_path.iterdir()] == ["b"]
+
+
+def test_regulons_are_gene_sets_whose_names_stay_text(tmp_path):
+    edges = pd.DataFrame({"regulator": ["B", "=A", "B"], "target": ["x\ty", "z", "@w"]})
+    write_gmt(edges, tmp_path / "regulons.gmt")
+    assert (tmp_path / "regulons.gmt").read_text() == "B\tregulon\tx y\t'@w\n'=A\tregulon\tz\n"
