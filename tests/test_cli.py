@@ -398,9 +398,10 @@ def test_questions_to_a_saved_network_get_the_answers_of_python(capsys):
 
 def test_hopeless_pairs_are_left_out_of_a_long_table(monkeypatch):
     monkeypatch.setattr(results, "MANY_PAIRS", 10)
+    monkeypatch.setattr(results, "SCENIC_FLOOR", 0.2)
     options = "clock.csv", "--inputs", "light", "--no-report"
     assert infer(*options, "--all-edges") == 0
     every = table("edges.tsv")
     assert infer(*options) == 0
     assert len(table("edges.tsv")) < len(every) == 42
-    assert_frame_equal(table("edges.tsv"), every.query("probability >= 0.01"))
+    assert_frame_equal(table("edges.tsv"), every.query("probability >= 0.2"))
