@@ -7,13 +7,13 @@ import pandas as pd
 
 from skgenenet.cli import results
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
-from skgenenet.io import read_prior, write_table
+from skgenenet.cli.study import read_edges
+from skgenenet.io import write_table
 from skgenenet.io.cells import respell
 from skgenenet.messages import closest
 from skgenenet.network.estimator import load_network
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.signs import effect_words
-from skgenenet.symbols import identifiers
 
 # The size of a log2 fold change from which the screen counts a gene as changed.
 TWOFOLD = 1.0
@@ -90,15 +90,9 @@ def _suggest(network: FittedNetwork, options: Namespace) -> Answer:
 
 
 def _evaluate(network: FittedNetwork, options: Namespace) -> Answer:
-    symbols = network.symbols_.to_dict()
-    names = [*network.genes_, *network.regulators_]
-    edges = read_prior(
-        options.reference, [*names, *symbols.values()], regulators=network.regulators_
-    )
+    names, symbols = [*network.genes_, *network.regulators_], network.symbols_.to_dict()
+    edges = read_edges(options.reference, names, symbols, network.regulators_)
     edges = edges[edges["probability"] > 0] if "probability" in edges else edges
-    edges = edges.assign(
-        **{x: identifiers(edges[x], names, symbols) for x in ("regulator", "target")}
-    )
     table = network.evaluate(edges).rename_axis("measure").reset_index(name="value")
     return table, {f"Against {options.reference}:": table}
 

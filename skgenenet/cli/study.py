@@ -2,7 +2,7 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from typing import NamedTuple
@@ -70,12 +70,19 @@ def read_study(options: Namespace) -> Study:
 
     regulators, prior = read_list(options.regulators), None
     if options.prior is not None:
-        known = [*columns, *symbols.values()]
-        prior = read_prior(options.prior, known, regulators=regulators, decimal=options.decimal)
-        for end in ("regulator", "target"):
-            prior[end] = identifiers(prior[end], columns, symbols)
+        prior = read_edges(options.prior, columns, symbols, regulators, options.decimal)
     targets = read_list(options.targets)
     return Study(name, expression, genes, inputs, regulators, targets, prior, truth)
+
+
+def read_edges(
+    path: str, genes: list, symbols: dict, regulators: Iterable | None, decimal: str | None = None
+) -> pd.DataFrame:
+    """Read edges that name their genes by identifier or by symbol; return them by identifier."""
+    edges = read_prior(path, [*genes, *symbols.values()], regulators=regulators, decimal=decimal)
+    for end in ("regulator", "target"):
+        edges[end] = identifiers(edges[end], genes, symbols)
+    return edges
 
 
 def _read_files(options: Namespace) -> pd.DataFrame:

@@ -242,11 +242,7 @@ def _check_times(description: Description, column: str, design: pd.DataFrame) ->
     if description.columns("replicate"):
         return
     times = [to_time(label, description.decimal) for label in labels.unique()]
-    again = (
-        design["time"].duplicated()
-        if not description.columns("series") and description.files is None
-        else design.duplicated(["series", "time"])
-    )
+    again = design.duplicated(["series", "time"])
     if all(time and time.of_day for time in times):
         for row in labels.index[again & (design["time"].diff() < 0)][:1]:
             raise description.error(

@@ -515,8 +515,8 @@ class FittedNetwork(BaseEstimator):
     ) -> tuple[Simulator, list[Intervention]]:
         simulator = self._simulator(inputs)
         silent = pd.Series(self._preparation.silent_levels(), self.genes_)
-        every = self._intervention(self._simulated, silent, silenced=True)
-        places = self._simulated.get_indexer(names)
+        every = self._intervention(simulator.names, silent, silenced=True)
+        places = simulator.names.get_indexer(names)
         return simulator.for_many(len(names)), [
             Intervention._make(part[k : k + 1 if k >= 0 else 0] for part in every) for k in places
         ]

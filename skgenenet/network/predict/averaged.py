@@ -184,14 +184,16 @@ class AveragedDynamics:
         at_held, n_inputs = np.nonzero(~np.isnan(held)), len(self.loads.preceding)
         variance, shape = process * self.draws.noise, (len(levels), self.n_draws, self.n_genes)
         stds = np.sqrt([variance[0], measurement * self.draws.noise], dtype=np.float32)
+        lowest, highest = np.tile(self.limits, self.n_draws)
         for fixed, effect in zip(regressors, effects, strict=True):
             shock, error = 0.0, 0.0
             if rng is not None:
                 shock, error = (std * antithetic_normal(levels.shape, rng) for std in stds)
-            before, (low, high) = measured.T[sources], np.tile(self.limits, self.n_draws)
-            # Inputs beyond their observed range may take a gene beyond its own.
-            unregulated = (drive.fixed_coefficients @ fixed).T
-            low, high = np.minimum(low, unregulated), np.maximum(high, unregulated)
+            before = measured.T[sources]
+            if rng is None:
+                # Inputs beyond their observed range may take a gene beyond its own.
+                unregulated = (drive.fixed_coefficients @ fixed).T
+                low, high = np.minimum(lowest, unregulated), np.maximum(highest, unregulated)
             # Each pass lets the step's own changes travel one edge further.
             for _ in range(2):
                 activity = advance_protein(proteins, before, measured.T[sources], 1.0, delays)[1]

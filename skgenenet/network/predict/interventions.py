@@ -140,7 +140,8 @@ class Simulator:
             outcome = usual._replace(levels=usual.levels + shifts.reshape(usual.levels.shape))
             if run is not None:
                 levels = outcome.levels + trust * (run.mean[k] - self._unperturbed.mean[0])
-                outcome = Outcome(levels, run.swing[k], bool(run.oscillates[k]), *usual[3:])
+                oscillates = bool(run.oscillates[k])
+                outcome = usual._replace(levels=levels, swing=run.swing[k], oscillates=oscillates)
             outcomes.append(outcome)
         return outcomes
 
@@ -164,7 +165,8 @@ class Simulator:
         levels = outcome.levels + weight * (measured - change)
         levels = levels.clip(np.minimum(outcome.levels, low), np.maximum(outcome.levels, high))
         precision = 1 / (error + (mismatch * (high - low) / 2) ** 2)
-        return Outcome(levels, *outcome[1:3], outcome.error + weight * error, precision)
+        total_error = outcome.error + weight * error
+        return outcome._replace(levels=levels, error=total_error, precision=precision)
 
     def _finished(self, outcome: Outcome, intervention: Intervention) -> Outcome:
         is_gene = intervention.genes < len(self.training.genes)
