@@ -17,7 +17,7 @@ LAYERS = [
     ["forecast"],
     ["gp", "latent", "sequences", "datasets", "io"],
     ["network", "state_space"],
-    ["plotting"],
+    ["plotting", "report"],
     ["cli"],
     ["__init__", "__main__"],
 ]
@@ -68,10 +68,8 @@ def test_imports_run_one_way_within_the_network_code():
 
 
 def test_the_plots_use_only_the_fitted_network():
-    used = {
-        row[1] for row in ACROSS if (part_of(row[0]), part_of(row[1])) == ("plotting", "network")
-    }
-    assert used == {"network.fitted"}
+    used = {row[1] for row in ACROSS if part_of(row[0]) in ("plotting", "report")}
+    assert {module for module in used if part_of(module) == "network"} == {"network.fitted"}
 
 
 def test_no_modules_import_each_other():

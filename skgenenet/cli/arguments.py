@@ -53,8 +53,8 @@ _share = _checked(float, lambda p: 0 <= p <= 1, "a number from 0 to 1")
 _number = _checked(float, math.isfinite, "a number")
 
 
-def _assignment(text: str) -> tuple[str, str]:
-    name, _, value = text.partition("=")
+def _assignment(text: str, split: Callable = str.rpartition) -> tuple[str, str]:
+    name, _, value = split(text, "=")
     if not (name and value):
         raise argparse.ArgumentTypeError(f"{text!r} is not of the form NAME=VALUE")
     return name, value
@@ -175,7 +175,7 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
     add("--leave-out", metavar="LABEL", help="drop the samples that have this label", **many)
     add(
         "--perturbed",
-        type=_assignment,
+        type=lambda text: _assignment(text, str.partition),
         metavar="SERIES=GENE",
         help="a gene that was deleted, knocked down or over-expressed in a series; GENE=0 if it "
         "is inactive whatever was measured",

@@ -7,10 +7,9 @@ import pandas as pd
 
 from skgenenet.cli import results
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
+from skgenenet.cli.names import find_genes, held_inputs
 from skgenenet.cli.study import read_edges
 from skgenenet.io import write_table
-from skgenenet.io.cells import respell
-from skgenenet.messages import closest
 from skgenenet.network.estimator import load_network
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.signs import effect_words
@@ -37,7 +36,9 @@ Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
 
 
 def _gene(network: FittedNetwork, options: Namespace) -> Answer:
-    gene, parts, shown = _find(network, options.gene), [], {}
+    (gene, *others), parts, shown = _find(network, [options.gene]), [], {}
+    if others:
+        raise ValueError(f"Ask for one gene at a time, not {options.gene}.")
     for end, other, among in [
         ("target", "regulator", network.targets_),
         ("regulator", "target", network.regulators_),
@@ -57,7 +58,7 @@ def _gene(network: FittedNetwork, options: Namespace) -> Answer:
 
 
 def _knockout(network: FittedNetwork, options: Namespace) -> Answer:
-    genes = _find_all(network, options.genes)
+    genes = _find(network, options.genes)
     result = network.knockout(genes, options.level, inputs=_held(network, options))
     table = results.knockout_rows(result, result.log2_fold_change.abs())
     title = f"The largest changes with {', '.join(map(str, genes))} held:"
@@ -72,7 +73,7 @@ def _forecast(network: FittedNetwork, options: Namespace) -> Answer:
 
 
 def _screen(network: FittedNetwork, options: Namespace) -> Answer:
-    genes = _find_all(network, options.genes) or None
+    genes = _find(network, options.genes) or None
     changes = network.screen(genes, inputs=_held(network, options))
     others = changes.mask(changes.index.to_numpy()[:, None] == changes.columns.to_numpy(), 0)
     counts = {"up": (others >= TWOFOLD).sum(axis=1), "down": (others <= -TWOFOLD).sum(axis=1)}
@@ -107,33 +108,12 @@ _ANSWERS = {
 }
 
 
-def _find_all(network: FittedNetwork, texts: list[str]) -> list[Hashable]:
-    """Split at commas, unless the whole text is a name, as PIP1,2 is."""
-    known = {str(name).casefold() for name in [*network.genes_, *network.symbols_]}
-    parts = ([text] if text.casefold() in known else text.split(",") for text in texts)
-    return [_find(network, name.strip()) for names in parts for name in names]
-
-
-def _find(network: FittedNetwork, name: str) -> Hashable:
-    """Return the gene of this identifier or symbol, in any letter case."""
-    genes = {str(gene): gene for gene in [*network.genes_, *network.regulators_]}
-    symbols = network.symbols_
-    (spelt,) = respell([name], [*genes, *symbols])
-    found = [genes[spelt]] if spelt in genes else list(symbols.index[symbols == spelt])
-    if len(found) > 1:
-        raise ValueError(f"{name} is the symbol of several genes; name one of {found}.")
-    if not found:
-        raise ValueError(f"The network has no gene {name!r}.{closest(name, [*genes, *symbols])}")
-    return found[0]
+def _find(network: FittedNetwork, texts: list[str]) -> list[Hashable]:
+    return find_genes(texts, [*network.genes_, *network.regulators_], network.symbols_.to_dict())
 
 
 def _held(network: FittedNetwork, options: Namespace) -> dict | None:
-    """Return the inputs' values: numbers, or else categories."""
-    held = {}
-    for name, text in options.hold:
-        number = pd.to_numeric(text, errors="coerce")
-        held[respell([name], network.inputs_)[0]] = text if pd.isna(number) else float(number)
-    return held or None
+    return held_inputs(options.hold, list(network.inputs_), network.input_categories_)
 
 
 def _labelled(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,6 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from importlib.util import find_spec
 from pathlib import Path
 
 import joblib
@@ -14,6 +13,7 @@ import pandas as pd
 
 from skgenenet.cli import results, summary
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
+from skgenenet.cli.report import list_checksums, write_report
 from skgenenet.cli.study import Questions, Study, make_network, read_questions, read_study
 from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
@@ -35,6 +35,7 @@ def infer(options: Namespace) -> None:
     with collected_notes() as notes:
         study = read_study(options)
         results.check_output(options)
+        checksums = [] if options.no_report else list_checksums(options)
         network = _configured(make_network(study, options), options)
         found = network.check(study.expression)
         questions, facts = (
@@ -57,9 +58,9 @@ def infer(options: Namespace) -> None:
             results.write_network(network, accepted, stage, options.all_edges)
             network.save(stage / results.MODEL)
             if not options.no_report:
-                _write_report(
-                    network, study, questions, options, accepted, changes, facts, notes, stage
-                )
+                sentences = {"facts": facts, "notes": notes, "checksums": checksums}
+                page = stage / "report.html"
+                write_report(network, study, questions, options, accepted, changes, sentences, page)
             written = [name for name in results.RESULTS if (stage / name).exists()]
         if older := [
             name
@@ -110,38 +111,6 @@ def _write_predictions(
     table = results.knockout_table(network, study, questions, options.level)
     write_table(table, folder / "knockouts.tsv")
     return table.groupby("knockout", sort=False).head(N_CHANGES)
-
-
-def _write_report(
-    network: FittedNetwork,
-    study: Study,
-    questions: Questions,
-    options: Namespace,
-    accepted: pd.DataFrame,
-    changes: pd.DataFrame | None,
-    facts: list[str],
-    notes: list[str],
-    folder: Path,
-) -> None:
-    if not (find_spec("matplotlib") and find_spec("networkx")):
-        warnings.warn("For report.html too: pip install matplotlib networkx", stacklevel=1)
-        return
-    from skgenenet.plotting.report import render_report
-
-    page = render_report(
-        network,
-        study.expression,
-        accepted,
-        title=f"Gene network of {Path(study.name).name}",
-        facts=facts,
-        notes=notes,
-        findings=summary.describe_findings(study, accepted, options),
-        trust=summary.GENERAL_LIMITS,
-        n_steps=options.forecast,
-        inputs=questions.held,
-        tables={} if changes is None else {"The largest changes after a knockout": changes},
-    )
-    (folder / "report.html").write_text(page, encoding="utf-8", errors="replace")
 
 
 def _strongest(network: FittedNetwork, study: Study) -> pd.DataFrame:

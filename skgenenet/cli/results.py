@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skgenenet.cli.study import Questions, Study
+from skgenenet.cli.study import Questions, Study, input_files
 from skgenenet.io import to_scenic, write_gmt, write_graphml, write_table
-from skgenenet.io.source import split_worksheet
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.predict.knockout import Knockout
 
@@ -39,10 +38,8 @@ def check_output(options: Namespace) -> None:
     if options.output.exists() and not options.output.is_dir():
         raise ValueError(f"-o needs a folder, but {options.output} is a file.")
     results = [path for name in RESULTS if (path := options.output / name).exists()]
-    for given in filter(
-        None, (*options.files, options.samples, options.regulators, options.targets, options.prior)
-    ):
-        if any(map(split_worksheet(given)[0].samefile, results)):
+    for given in input_files(options):
+        if any(map(given.samefile, results)):
             raise ValueError(f"A result would replace {given}; choose another folder with -o.")
 
 
@@ -113,7 +110,7 @@ def knockout_table(
     for genes in questions.knockouts:
         result = network.knockout(genes, level=level, inputs=questions.held)
         tables.append(knockout_rows(result, result.change.abs() / spread[result.change.index]))
-        tables[-1].insert(0, "knockout", ",".join(genes))
+        tables[-1].insert(0, "knockout", ",".join(map(str, genes)))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -2,18 +2,20 @@
 
 import warnings
 from argparse import Namespace
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
+from skgenenet.cli.names import find_genes, find_names, held_inputs
 from skgenenet.datasets import make_circadian_clock
 from skgenenet.forecast import MAX_STEPS
+from skgenenet.inputs import find_categories
 from skgenenet.io import read_expression, read_prior, read_regulators
-from skgenenet.io.cells import respell
+from skgenenet.io.source import split_worksheet
 from skgenenet.messages import listing
 from skgenenet.network.check import DataCheck
 from skgenenet.network.estimator import ARDNetworkInferrer
@@ -57,7 +59,7 @@ def read_study(options: Namespace) -> Study:
     else:
         name, (expression, truth, inputs) = "the built-in simulated clock", make_circadian_clock()
     columns = list(expression.columns)
-    named = [name for text in options.inputs for name in _names("--inputs", text, columns)]
+    named = find_names(options.inputs, columns, "column")
     inputs = list(dict.fromkeys([*inputs, *named]))
     genes = [column for column in columns if column not in (*inputs, "batch", "perturbed")]
     if not options.single_cell:
@@ -75,6 +77,12 @@ def read_study(options: Namespace) -> Study:
     return Study(name, expression, genes, inputs, regulators, targets, prior, truth)
 
 
+def input_files(options: Namespace) -> list[Path]:
+    """List the files that the options name."""
+    named = *options.files, options.samples, options.regulators, options.targets, options.prior
+    return list(dict.fromkeys(split_worksheet(name)[0] for name in named if name))
+
+
 def read_edges(
     path: str, genes: list, symbols: dict, regulators: Iterable | None, decimal: str | None = None
 ) -> pd.DataFrame:
@@ -86,20 +94,17 @@ def read_edges(
 
 
 def _read_files(options: Namespace) -> pd.DataFrame:
-    def split(texts: list[str]) -> list[str]:
-        return [part.strip() for text in texts for part in text.split(",")]
-
     perturbed: dict[Hashable, str] = {}
     for series, gene in options.perturbed:
         perturbed[series] = f"{perturbed[series]},{gene}" if series in perturbed else gene
     return read_expression(
         options.files,
         options.samples,
-        series=split(options.series),
+        series=[name.strip() for text in options.series for name in text.split(",")],
         time=options.time,
         replicate=options.replicate,
         batch=options.batch,
-        inputs=split(options.inputs),
+        inputs=options.inputs,
         gene_column=options.gene_column,
         time_of=dict(options.time_of),
         leave_out=options.leave_out,
@@ -122,10 +127,14 @@ def make_network(study: Study, options: Namespace) -> ARDNetworkInferrer:
 
 
 class Questions(NamedTuple):
-    """The genes to silence in each experiment, and the inputs' values there and in forecasts."""
+    """The genes to silence in each experiment, and the inputs' values there and in forecasts.
 
-    knockouts: list[list[str]]
+    One `can_silence` a gene unless the values could be either logarithms or Ct values.
+    """
+
+    knockouts: list[list[Hashable]]
     held: dict[str, float | str] | None
+    can_silence: bool
 
 
 def read_questions(study: Study, found: DataCheck, options: Namespace) -> Questions:
@@ -139,28 +148,17 @@ def read_questions(study: Study, found: DataCheck, options: Namespace) -> Questi
     in_prior = [] if study.prior is None else study.prior["regulator"].unique().tolist()
     known = list(dict.fromkeys([*study.genes, *in_prior, *found.perturbed]))
     symbols = study.expression.attrs.get("symbols", {})
-    knockouts = [
-        identifiers(_names("--knockout", text, [*known, *symbols.values()]), known, symbols)
-        for text in options.knockout
-    ]
+    knockouts = [find_genes([text], known, symbols) for text in options.knockout]
     if knockouts and options.level is None and found.could_be_ct:
         raise ValueError(
             "These values could be logarithms or qPCR cycle thresholds, so --knockout needs "
             "--scale log, --scale ct, or --level."
         )
-    texts = {_names("--hold", name, study.inputs)[0]: value for name, value in options.hold}
-    if texts and (loose := [name for name in study.inputs if name not in texts]):
+    categories = find_categories(study.expression, study.inputs)
+    held = held_inputs(options.hold, study.inputs, categories)
+    if held and (loose := [name for name in study.inputs if name not in held]):
         raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
-    held = {name: _held_value(study.expression[name], text) for name, text in texts.items()}
-    return Questions(knockouts, held or None)
-
-
-def _held_value(column: pd.Series, text: str) -> float | str:
-    if column.dtype.kind not in "biuf":
-        return _names("--hold VALUE", text, column.dropna().unique().tolist())[0]
-    if not np.isfinite(value := pd.to_numeric(text, errors="coerce")):
-        raise ValueError(f"--hold: {column.name} needs a number, not {text!r}.")
-    return float(value)
+    return Questions(knockouts, held, can_silence=not found.could_be_ct)
 
 
 def _hint_at_inputs(levels: pd.DataFrame) -> None:
@@ -173,22 +171,3 @@ def _hint_at_inputs(levels: pd.DataFrame) -> None:
             "If it is a treatment, name it with --inputs.",
             stacklevel=1,
         )
-
-
-def _names(option: str, text: str, known: Sequence[str]) -> list[str]:
-    """Read names separated by commas, unless the whole text is a name, as PIP1,2 is."""
-    names = respell([text], known)
-    if names[0] not in known:
-        names = respell([part.strip() for part in text.split(",")], known)
-    for name in names:
-        if name not in known:
-            close = get_close_matches(name, known, n=1)
-            kind = {
-                "--inputs": "column",
-                "--hold VALUE": "category",
-                "--hold": "input",
-                "--knockout": "gene",
-            }
-            hint = f"; did you mean {close[0]!r}?" if close else "."
-            raise ValueError(f"{option}: the data have no {kind[option]} named {name!r}{hint}")
-    return names

@@ -22,12 +22,16 @@ def describe_model(network: FittedNetwork, options: Namespace) -> str:
     return f"Method {options.method}, seed {options.seed}, with {candidates}."
 
 
+def describe_cut(options: Namespace) -> str:
+    """Say which edges are accepted."""
+    if options.max_fdr is None:
+        return f"a probability of {options.min_probability:g} or more"
+    return f"a false discovery rate of {options.max_fdr:g}"
+
+
 def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) -> list[str]:
     """Say how many edges passed the cut and, for the built-in data, how many are right."""
-    if options.max_fdr is None:
-        cut = f"a probability of {options.min_probability:g} or more"
-    else:
-        cut = f"a false discovery rate of {options.max_fdr:g}"
+    cut = describe_cut(options)
     if accepted.empty:
         sentences = [f"No edge is accepted at {cut}."]
     else:
@@ -51,14 +55,3 @@ def true_signs(edges: pd.DataFrame, truth: pd.DataFrame) -> pd.Series:
     ends = ["regulator", "target"]
     signs = truth.set_index(ends)["sign"].reindex(pd.MultiIndex.from_frame(edges[ends]))
     return signs.set_axis(edges.index)
-
-
-GENERAL_LIMITS = [
-    "A probability is the model's belief, given these data. On simulated data, edges above 0.9 "
-    "are true more than nine times in ten.",
-    "On genome-wide data, genes that cannot be regulators check the probabilities. A small panel "
-    "has no such controls, and a cause that was not measured can look like an edge there.",
-    "An edge means that one gene's level helps to predict the other's change. It need not mean "
-    "direct binding, and a missing edge is no evidence of absence.",
-    "Forecasts and knockouts rest on the same edges, and take the model beyond the data.",
-]

@@ -5,8 +5,10 @@ import math
 import os
 import zipfile
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -56,7 +58,7 @@ def read_archive(path: FilePath, file_format: Format) -> Any:
                 manifest = json.loads(archive.read(MANIFEST))
             is_ours = manifest.get("format") == file_format.name
             if is_ours and manifest["version"] <= file_format.version:
-                return _decode(manifest["content"], archive, file_format)
+                return _decode(manifest["content"], _read_arrays(archive), file_format)
         except MemoryError:
             raise
         except Exception as error:  # Damage can surface in zipfile, json, numpy or pandas.
@@ -67,6 +69,16 @@ def read_archive(path: FilePath, file_format: Format) -> Any:
         f"{name}: {manifest.get('written_by')} wrote this in version {manifest['version']} of the "
         f"format, and this release reads up to version {file_format.version}. Upgrade skgenenet."
     )
+
+
+def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
+    def read(stream: IO[bytes]) -> np.ndarray:
+        return np.lib.format.read_array(stream, allow_pickle=False)
+
+    names = [name for name in archive.namelist() if name != MANIFEST]
+    with ExitStack() as opened, ThreadPoolExecutor() as threads:
+        streams = [opened.enter_context(archive.open(name)) for name in names]
+        return dict(zip(names, threads.map(read, streams), strict=True))
 
 
 def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
@@ -111,19 +123,18 @@ def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
     raise ValueError(f"A {type(value).__name__} cannot be saved: {str(value)[:60]}")
 
 
-def _decode(value: Any, archive: zipfile.ZipFile, file_format: Format) -> Any:
+def _decode(value: Any, arrays: dict[str, np.ndarray], file_format: Format) -> Any:
     if isinstance(value, list):
-        return [_decode(part, archive, file_format) for part in value]
+        return [_decode(part, arrays, file_format) for part in value]
     if not isinstance(value, dict):
         return value
     ((kind, parts),) = value.items()
     if kind in file_format.records:
-        fields = {name: _decode(part, archive, file_format) for name, part in parts.items()}
+        fields = {name: _decode(part, arrays, file_format) for name, part in parts.items()}
         return file_format.records[kind].kind(**fields)
-    parts = _decode(parts, archive, file_format)
+    parts = _decode(parts, arrays, file_format)
     if kind == "array":
-        with archive.open(f"{parts[0]}.npy") as stream:
-            return np.lib.format.read_array(stream, allow_pickle=False)
+        return arrays[f"{parts[0]}.npy"]
     return _BUILDERS[kind](*parts)
 
 

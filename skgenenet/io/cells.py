@@ -4,7 +4,7 @@ import math
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Sequence
 from datetime import date, time, timedelta
 from typing import Any, NamedTuple
 
@@ -108,6 +108,12 @@ def respell(names: Iterable[str], known: Iterable[Hashable]) -> list[str]:
     counts = Counter(name.casefold() for name in exact)
     spelling = {name.casefold(): name for name in exact if counts[name.casefold()] == 1}
     return [name if name in exact else spelling.get(name.casefold(), name) for name in names]
+
+
+def split_names(texts: Iterable[str], known: Sequence[Hashable]) -> list[str]:
+    """Split texts at commas and `respell` the parts, unless a whole one is a name, as PIP1,2 is."""
+    parts = ([text] if text in known else text.split(",") for text in respell(texts, known))
+    return respell([name if name in known else name.strip() for x in parts for name in x], known)
 
 
 def protect(name: str) -> str:

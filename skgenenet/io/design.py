@@ -66,9 +66,14 @@ class Description:
         return found
 
     @property
+    def inputs(self) -> list[str]:
+        """The columns that the user named as inputs."""
+        return self.find(self.options.inputs_among(list(self.about)), "inputs")
+
+    @property
     def unused(self) -> list[str]:
         """The columns that give no part of the design."""
-        used = [*self.find(self.options.inputs, "inputs"), *self.columns("series")]
+        used = [*self.inputs, *self.columns("series")]
         return [x for x in self.about if x not in used and self.options.role(x) in (None, "series")]
 
     def find(self, names: Sequence[str], role: str) -> list[str]:
@@ -113,7 +118,7 @@ def read_design(description: Description) -> pd.DataFrame:
         design = pd.DataFrame({"series": _series(description, time), "time": time}, about.index)
         if times:
             _check_times(description, times[0], design)
-    inputs = description.find(options.inputs, "inputs")
+    inputs = description.inputs
     for name in inputs:
         design[name] = _input(description, name)
     for name in description.columns("batch"):

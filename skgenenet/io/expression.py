@@ -152,7 +152,7 @@ def _checked_design(description: Description, samples: Samples) -> pd.DataFrame:
     if k is not None:
         raise description.error(ask_what_it_is(samples.genes[k], description), samples.genes[k])
     design = split_restarts(description, design)
-    check_replicates(description, design, description.find(description.options.inputs, "inputs"))
+    check_replicates(description, design, description.inputs)
     return design
 
 

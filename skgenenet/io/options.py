@@ -8,7 +8,7 @@ from functools import cached_property
 import pandas as pd
 
 from skgenenet.design_columns import key_of
-from skgenenet.io.cells import respell
+from skgenenet.io.cells import split_names
 
 
 @dataclass(frozen=True)
@@ -41,7 +41,7 @@ class Options:
 
     def inputs_among(self, names: Sequence[str]) -> list[str]:
         """Return the inputs in the spelling of these columns."""
-        return respell(self.inputs, names)
+        return split_names(self.inputs, names)
 
     def ask_for_time(self, label: str) -> str:
         """Say how to deal with a label that is no time."""

@@ -76,8 +76,12 @@ class ARDNetworkInferrer(FittedNetwork):
     genes_, regulators_, targets_, inputs_ : pandas.Index
     symbols_ : Series
         The genes' symbols, if the table carries any in `attrs["symbols"]`.
-    probabilities_, slopes_ : DataFrame of shape (n_regulators, n_targets)
+    probabilities_, slopes_, in_prior_ : DataFrame of shape (n_regulators, n_targets)
         As in `edges`.
+    input_categories_ : dict
+        The categories of each input that is not a number, the reference first.
+    n_sweeps_ : int or None
+        The length of each chain; None for "map".
     decay_rates_ : Series
         How fast each gene returns to the level set by its regulators, per unit of time. It
         includes the gene's effect on itself. NaN without time series.
@@ -289,7 +293,7 @@ class ARDNetworkInferrer(FittedNetwork):
         if courses.first.all():  # Steady states say nothing of speed.
             self.decay_rates_[:] = np.nan
         self.convergence_ = by_gene(inference.disagreement, "convergence")
-        self.dynamics_weight_ = inference.controls.trust
+        self.dynamics_weight_, self.n_sweeps_ = inference.controls.trust, inference.n_sweeps
         self.scale_, self.time_step_ = preparation.kind, preparation.step
         self.excluded_, self.samples_, self.wild_values_ = problem.quality[1:]
         self._estimates, self._in_prior, self._active = label_edges(problem, calibrated.estimates)

@@ -18,6 +18,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.messages import listing
 from skgenenet.network.data.cells import Cells, Pooling
+from skgenenet.network.data.scale import AMOUNTS
 from skgenenet.network.edges import EdgeEstimates, edge_table
 from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
@@ -31,8 +32,9 @@ from skgenenet.network.predict.knockout import (
     mean_levels,
     predict_knockout,
 )
+from skgenenet.network.predict.sample_factors import SampleFactors, sample_factors
 from skgenenet.network.predict.steady_states import predict_steady_states
-from skgenenet.network.predict.suggestions import suggest
+from skgenenet.network.predict.suggestions import shortlist, suggest
 from skgenenet.network.preparation import Preparation
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels, mean_by_row
@@ -54,6 +56,7 @@ class FittedNetwork(BaseEstimator):
     scale_: str
     time_step_: float
     dynamics_weight_: float
+    n_sweeps_: int | None
     excluded_: dict[Hashable, str]
     samples_: pd.DataFrame
     wild_values_: pd.DataFrame
@@ -78,6 +81,18 @@ class FittedNetwork(BaseEstimator):
     def slopes_(self) -> pd.DataFrame:
         """The slope of each (regulator, target) edge, if it exists."""
         return self._by_edge("slope")
+
+    @property
+    def in_prior_(self) -> pd.DataFrame:
+        """Whether the prior lists each (regulator, target) edge."""
+        check_is_fitted(self)
+        return pd.DataFrame(self._in_prior.toarray(), self.regulators_, self.targets_, copy=False)
+
+    @property
+    def input_categories_(self) -> dict[Hashable, pd.Index]:
+        """The categories of each input that is not a number, the reference first."""
+        check_is_fitted(self)
+        return dict(self._training.input_coding.categories)
 
     def edges(
         self,
@@ -315,7 +330,8 @@ class FittedNetwork(BaseEstimator):
             `.mean`, `.std`, `.change` and `.log2_fold_change` by gene; `.oscillates` and
             `.depends_on_start`, which also warn.
         """
-        simulator, names = self._simulator(inputs), pd.Index(as_labels(genes), dtype=object)
+        simulator = self._simulator(inputs).for_one()
+        names = pd.Index(as_labels(genes), dtype=object)
         unmeasured = simulator.names[len(self._training.genes) :]
         at = self._positions(list(names[names.isin(self.genes_) | ~names.isin(unmeasured)]))
         held = held_levels(self.genes_, at, level, self._preparation)
@@ -374,12 +390,13 @@ class FittedNetwork(BaseEstimator):
         """
         check_is_fitted(self)
         check_scalar(n, "n", Integral, min_val=1)
-        simulator, interventions = self._single_knockouts(self._active, inputs)
+        probability = self._probabilities_from(np.arange(len(self._active)))
+        tried = shortlist(probability, max(2 * n, self._simulator(inputs).n_affordable))
+        simulator, interventions = self._single_knockouts(self._active[tried], inputs)
         novelty = np.array(
             [*map(simulator.novelty, interventions, simulator.outcomes(interventions))]
         )
-        probability = self._probabilities_from(np.arange(len(self._active)))
-        return suggest(self._active, probability, novelty, n)
+        return suggest(self._active, probability, tried, novelty, n)
 
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -398,6 +415,26 @@ class FittedNetwork(BaseEstimator):
         """
         given = self._read(X, series, time)
         return given.label(self._preparation.normalise(given))
+
+    def sample_factors(self, X: Any) -> SampleFactors:
+        """Place the training samples on two factors of probabilistic PCA.
+
+        Parameters
+        ----------
+        X : DataFrame or array-like
+            The training data. The 2,000 most variable genes are used, once normalised.
+
+        Returns
+        -------
+        SampleFactors
+        """
+        levels = pd.DataFrame(self.normalize(X), columns=self.genes_)
+        if len(levels) != len(self.samples_):
+            raise ValueError(
+                f"X must be the {len(self.samples_)} training samples; got {len(levels)} rows."
+            )
+        sound = (self.samples_["set_aside"] == "").to_numpy()
+        return sample_factors(levels[self._training.genes], self.scale_ in AMOUNTS, sound)
 
     def pool(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None

@@ -50,6 +50,7 @@ class Inference(NamedTuple):
         Between independent chains; NaN if there are none.
     controls : Controls
     notes : list of str
+    n_sweeps : int or None
     """
 
     estimates: EdgeEstimates
@@ -57,6 +58,7 @@ class Inference(NamedTuple):
     disagreement: Floats
     controls: Controls
     notes: list[str]
+    n_sweeps: int | None = None
 
 
 def infer_posterior(
@@ -96,9 +98,8 @@ def infer_posterior(
     if trust > 0.5:  # Otherwise the edges hardly rest on the dynamics.
         coincidence = coincidence_share(structure, candidates, found.same_sample, rng)
         notes = _notes(structure.loads, found.same_sample, found.disagreement)
-    return Inference(
-        found.estimates, dynamics, found.disagreement, Controls(trust, coincidence), notes
-    )
+    controls, n_sweeps = Controls(trust, coincidence), effort.n_sweeps
+    return Inference(found.estimates, dynamics, found.disagreement, controls, notes, n_sweeps)
 
 
 def _share_directions(probability: Floats, problem: Problem) -> None:
@@ -122,7 +123,8 @@ def _without_edges(
     )
     shape = len(candidates.regulators), len(candidates.targets)
     estimates = EdgeEstimates(*np.zeros((3, *shape), np.float32))
-    return Inference(estimates, dynamics, np.full(shape[1], np.nan), Controls(trust=0.0), [])
+    disagreement = np.full(shape[1], np.nan)
+    return Inference(estimates, dynamics, disagreement, Controls(trust=0.0), [], effort.n_sweeps)
 
 
 def _fit_dynamics(

@@ -62,7 +62,7 @@ _CLASSES: dict[str, Any] = {
 }
 FORMAT = Format(
     "skgenenet network",
-    version=1,
+    version=2,
     records={
         name: Record(
             kind, getattr(kind, "_fields", None) or [x.name for x in dataclasses.fields(kind)]
@@ -98,7 +98,7 @@ def write_network(network: FittedNetwork, path: FilePath) -> None:
 def read_network(path: FilePath, blank: FittedNetwork) -> None:
     """Give an estimator the stored arguments and results."""
     content = read_archive(path, FORMAT)
-    fitted = content.get("fitted", {})
+    fitted = {"n_sweeps_": None} | content.get("fitted", {})  # Version 1 lacks it.
     if not set(_FITTED[:-1]) <= set(fitted) <= set(_FITTED):
         raise FileFormatError(f"{path}: the file is damaged; it does not hold a whole network.")
     vars(blank.set_params(**content["arguments"])).update(fitted)

@@ -2,17 +2,15 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 from matplotlib import colormaps
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
-from skgenenet.latent.ppca import ProbabilisticPCA
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import GREY, VERMILLION, as_text, get_axes
 
-MAX_GENES, MAX_LEGEND = 2000, 12
+MAX_LEGEND = 12
 MARKERS = "os^Dv"
 
 
@@ -41,21 +39,8 @@ def plot_samples(
     -------
     SampleArtists
     """
-    samples = network.samples_
-    if len(X) != len(samples):
-        raise ValueError(f"X must be the {len(samples)} training samples; got {len(X)} rows.")
-    levels = pd.DataFrame(network.normalize(X), columns=network.genes_).drop(
-        columns=list(network.excluded_)
-    )
-    if network.scale_ in ("linear", "counts"):
-        levels = np.log(levels.clip(lower=0) + 0.1 * levels.abs().mean())
+    (scores, shares), samples, ax = network.sample_factors(X), network.samples_, get_axes(ax)
     sound = (samples["set_aside"] == "").to_numpy()
-    values = levels[levels[sound].var().nlargest(MAX_GENES).index].to_numpy()
-    model = ProbabilisticPCA(2).fit(values[sound])
-    scores, ax = np.asarray(model.transform(values)), get_axes(ax)
-    # A failed sample may lie so far out that it would squeeze all others into a dot.
-    low, high = scores[sound].min(axis=0), scores[sound].max(axis=0)
-    scores = scores.clip(low - (high - low) / 4, high + (high - low) / 4)
     lines, groups = {}, samples[sound].dropna(subset="time").groupby("series")
     for k, (name, rows) in enumerate(groups):
         colour = colormaps["viridis"](0.9 * k / max(len(groups) - 1, 1))
@@ -65,7 +50,6 @@ def plot_samples(
         (lines[name],) = ax.plot(*scores[rows.index].T, linestyle="", label=as_text(name), **style)
     ax.plot(*scores[sound & samples["time"].isna()].T, ".", color=GREY)  # Steady states.
     (crosses,) = ax.plot(*scores[~sound].T, "x", color=VERMILLION, markersize=9, label="set aside")
-    shares = model.explained_variance_ratio_
     ax.set(xlabel=f"factor 1 ({shares[0]:.0%})", ylabel=f"factor 2 ({shares[1]:.0%})")
     handles = [*lines.values()] * (len(lines) <= MAX_LEGEND) + [crosses] * int(not sound.all())
     if handles:

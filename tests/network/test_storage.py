@@ -75,14 +75,15 @@ def test_a_reloaded_network_gives_identical_answers(tmp_path, name):
     assert (loaded.notes_, loaded.excluded_) == (net.notes_, net.excluded_)
 
 
-@pytest.mark.parametrize("name", ["messy", "map"])
-def test_files_of_version_1_open(name):
+@pytest.mark.parametrize(("name", "version"), [("messy", 1), ("map", 1), ("messy", 2)])
+def test_files_of_every_version_open(name, version):
     """Never write these files anew: users have their like."""
     net, expected = (
-        load_network(STORED / f"{name}-1.npz"),
+        load_network(STORED / f"{name}-{version}.npz"),
         np.load(STORED / f"{name}-1-answers.npz"),
     )
     table = pd.read_csv(STORED / f"{name}-1.csv", index_col=["series", "time"])
+    assert net.n_sweeps_ == (None if version == 1 else 4)
     for question, answer in answers(net, table).items():
         assert_allclose(answer, expected[question], rtol=0.02, atol=0.01, err_msg=question)
 
@@ -106,7 +107,7 @@ def test_cut_foreign_and_newer_files_get_clear_errors(tmp_path):
         (lambda: rewritten(path, content={"dict": []}), "not hold a whole network"),
         (lambda: path.write_text("regulator,target\n"), "no skgenenet network"),
         (lambda: np.savez(path, a=np.ones(2)), "no skgenenet network"),
-        (lambda: rewritten(path, version=2), "version 2.*Upgrade"),
+        (lambda: rewritten(path, version=3), "version 3.*Upgrade"),
     ]:
         make()
         with pytest.raises(FileFormatError, match=f"model.npz: .*{message}"):

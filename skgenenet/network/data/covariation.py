@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from sklearn.cluster import KMeans
 from sklearn.utils.extmath import randomized_svd
 
 from skgenenet.arrays import Floats, Ints
@@ -92,6 +91,8 @@ def _metacells(ranks: Floats) -> Ints:
     distinct, cell = np.unique((left * singular).round(4), axis=0, return_inverse=True)
     if len(distinct) <= 2 * N_METACELLS:
         return cell
+    from sklearn.cluster import KMeans  # Slow to import, and only many cells need it.
+
     groups = KMeans(N_METACELLS, n_init=1, max_iter=20, random_state=0).fit_predict(distinct)
     return np.unique(groups, return_inverse=True)[1][cell]
 

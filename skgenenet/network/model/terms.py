@@ -8,6 +8,7 @@ Plain terms and inputs are the rows of one table of values. A plain term's numbe
 product adds (1 + its partner's row) times the number of rows.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -127,21 +128,23 @@ class TermLibrary:
         row, partner = factors_of(terms, self.n_rows)
         return np.r_[row, partner[self.partner_regulators(terms) >= 0]]
 
-    def evaluate(self, terms: Ints, activity: Floats, inputs: Floats) -> Floats:
-        """Return (term, column) values, given the activities of their `plain_terms` and inputs."""
-        values, partners = np.split(
-            self._at_activity(self.plain_terms(terms), activity), [len(terms)]
-        )
-        values[self.partner_regulators(terms) >= 0] *= partners
+    def evaluator(self, terms: Ints) -> Callable[[Floats, Floats], Floats]:
+        """Return the map from their `plain_terms`' activities and inputs to the terms' values."""
+        plain = self.plain_terms(terms)[:, None]
+        curve, at = np.divmod(plain, len(self.low))
+        low, span, mean, std = self.low[at], self.span[at], self.mean[plain], self.std[plain]
+        with_regulator = np.flatnonzero(self.partner_regulators(terms) >= 0)
         of_input = factors_of(terms, self.n_rows)[1] - self.n_plain
-        values[of_input >= 0] *= self.inputs.apply(inputs.T).T[of_input[of_input >= 0]]
-        return values
+        with_input = np.flatnonzero(of_input >= 0)
 
-    def _at_activity(self, terms: Ints, activity: Floats) -> Floats:
-        terms = terms[:, None]
-        curve, at = np.divmod(terms, len(self.low))
-        values = _curve((activity - self.low[at]) / self.span[at], curve)
-        return (values - self.mean[terms]) / self.std[terms]
+        def evaluate(activity: Floats, inputs: Floats) -> Floats:
+            values = (_curve((activity - low) / span, curve) - mean) / std
+            values, partners = np.split(values, [len(terms)])
+            values[with_regulator] *= partners
+            values[with_input] *= self.inputs.apply(inputs.T).T[of_input[with_input]]
+            return values
+
+        return evaluate
 
     def along(self, terms: Ints, levels: Floats, ends: Floats, design: Design) -> Floats:
         """Return (term, point) values along series of (regulator, point) levels.
@@ -150,8 +153,8 @@ class TermLibrary:
         not see the levels at its own point.
         """
         activity = _activities(levels, ends, design, self.start)
-        return self.evaluate(
-            terms, activity[self.plain_terms(terms) % len(self.low)], design.inputs
+        return self.evaluator(terms)(
+            activity[self.plain_terms(terms) % len(self.low)], design.inputs
         )
 
 
@@ -176,7 +179,10 @@ def advance_protein(
 
     Returns the protein at the end, and the activity that has acted on a typical target by then.
     """
-    decay_factor, early = _step_weights(gap / LIFETIMES[delay])
+    if np.ndim(gap):
+        decay_factor, early = _step_weights(gap / LIFETIMES[delay])
+    else:
+        decay_factor, early = (weights[delay] for weights in _step_weights(gap / LIFETIMES))
     end = decay_factor * protein + early * before + (1 - decay_factor - early) * after
     decay_factor, early = _step_weights(np.maximum(gap, 1e-3))
     mean = end + early / (1 - decay_factor) * (protein - end)

@@ -158,7 +158,7 @@ class AveragedDynamics:
         effects = iter(np.zeros((len(inputs), 1), np.float32))
         # The shared factors stay at their means.
         fixed = fixed_regressors(inputs.T, np.zeros((len(self.factors.std), len(inputs))))
-        proteins = levels.T[self._paths.sources]
+        proteins = _at_sources(levels, self._paths.sources)
         return self._run(levels, levels, proteins, iter(fixed.T[:, :, None]), effects, held, None)
 
     def thinned(self, n_draws: int) -> "AveragedDynamics":
@@ -185,24 +185,31 @@ class AveragedDynamics:
         variance, shape = process * self.draws.noise, (len(levels), self.n_draws, self.n_genes)
         stds = np.sqrt([variance[0], measurement * self.draws.noise], dtype=np.float32)
         lowest, highest = np.tile(self.limits, self.n_draws)
+        evaluate = self.library.evaluator(terms)
         for fixed, effect in zip(regressors, effects, strict=True):
             shock, error = 0.0, 0.0
             if rng is not None:
                 shock, error = (std * antithetic_normal(levels.shape, rng) for std in stds)
-            before = measured.T[sources]
+            before = _at_sources(measured, sources)
             if rng is None:
                 # Inputs beyond their observed range may take a gene beyond its own.
                 unregulated = (drive.fixed_coefficients @ fixed).T
                 low, high = np.minimum(lowest, unregulated), np.maximum(highest, unregulated)
             # Each pass lets the step's own changes travel one edge further.
             for _ in range(2):
-                activity = advance_protein(proteins, before, measured.T[sources], 1.0, delays)[1]
-                values = self.library.evaluate(terms, activity, fixed[1 : 1 + n_inputs])
+                activity = advance_protein(
+                    proteins, before, _at_sources(measured, sources), 1.0, delays
+                )[1]
+                values = evaluate(activity, fixed[1 : 1 + n_inputs])
                 goal = drive(fixed, values) + effect
-                mean = f * levels + (1 - f) * (goal.clip(low, high) if rng is None else goal)
+                mean = f * levels + (1 - f) * (
+                    np.minimum(np.maximum(goal, low), high) if rng is None else goal
+                )
                 mean[at_held] = held[at_held]
                 measured = mean + (shock + error)
-            proteins = advance_protein(proteins, before, measured.T[sources], 1.0, delays)[0]
+            proteins = advance_protein(
+                proteins, before, _at_sources(measured, sources), 1.0, delays
+            )[0]
             levels = mean + shock
             yield Step(mean.reshape(shape), variance.reshape(1, *shape[1:]))
 
@@ -246,6 +253,11 @@ class AveragedDynamics:
 
     def _by_draw(self, values: Floats) -> Floats:
         return values.reshape(self.n_draws, self.n_genes)
+
+
+def _at_sources(levels: Floats, sources: Ints) -> Floats:
+    """Return (source, copy) levels, laid out so that arithmetic loops over the longer axis."""
+    return levels.T[sources] if len(levels) > len(sources) else levels.take(sources, axis=1).T
 
 
 class _PathTerms(NamedTuple):

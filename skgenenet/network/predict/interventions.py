@@ -22,6 +22,8 @@ from skgenenet.series import TimeCourses
 # Many interventions are run in batches of so many values, and with fewer draws beyond so many.
 BATCH_VALUES, TOTAL_VALUES = 200_000, 1_000_000
 MIN_DRAWS = 2
+# A single one is run with so many draws times genes.
+SINGLE_VALUES = 320_000
 # A level is new if it lies this share of the observed range beyond that.
 NEW_GROUND = 0.12
 
@@ -99,6 +101,18 @@ class Simulator:
         """Return a simulator with as many paths as so many interventions can afford."""
         n_draws = max(TOTAL_VALUES // (n_interventions * len(self.training.genes)), MIN_DRAWS)
         return replace(self, dynamics=self.dynamics.thinned(n_draws), n_starts=1)
+
+    def for_one(self) -> "Simulator":
+        """Return a simulator with as many paths as one intervention can afford."""
+        n_draws = max(SINGLE_VALUES // len(self.training.genes), MIN_DRAWS)
+        return replace(self, dynamics=self.dynamics.thinned(n_draws))
+
+    @property
+    def n_affordable(self) -> int:
+        """The number of interventions that can be run in seconds."""
+        if not self.direct.trust:
+            return len(self.names)
+        return TOTAL_VALUES // (MIN_DRAWS * len(self.training.genes))
 
     def outcomes(self, interventions: list[Intervention]) -> Iterator[Outcome]:
         """Predict each intervention."""

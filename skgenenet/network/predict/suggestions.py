@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Floats, Ints
 from skgenenet.messages import count, listing
 
 # A regulator that a knockout moves is tested less well than the knocked-out gene itself.
@@ -12,25 +12,35 @@ INDIRECT_WEIGHT = 0.5
 NOTABLE_SHARE = 0.05
 
 
-def suggest(regulators: pd.Index, probability: Floats, novelty: Floats, n: int) -> pd.DataFrame:
-    """Choose knockouts one by one, each for the doubt that the earlier ones leave.
+def shortlist(probability: Floats, n: int) -> Ints:
+    """Return the n regulators whose own edges are most in doubt."""
+    return np.sort(np.argsort(-_doubt(probability), kind="stable")[:n])
 
-    An edge's doubt is p (1 - p). A knockout tests the edges of every regulator that it takes to new
-    levels. `probability` is (regulator, target), and `novelty` is (knockout, regulator).
+
+def suggest(
+    regulators: pd.Index, probability: Floats, tried: Ints, novelty: Floats, n: int
+) -> pd.DataFrame:
+    """Choose among the `tried` knockouts one by one, each for the doubt that earlier ones leave.
+
+    A knockout tests the edges of every regulator that it takes to new levels. `probability` is
+    (regulator, target), and `novelty` is (knockout, regulator).
     """
-    doubt, n_targets = np.vecdot(probability, 1 - probability), probability.sum(axis=1)
-    tested = INDIRECT_WEIGHT * novelty
-    np.fill_diagonal(tested, novelty.diagonal())
-    rows, is_open = [], np.ones(len(regulators), bool)
-    for _ in range(min(n, len(regulators))):
+    doubt, n_targets = _doubt(probability), probability.sum(axis=1)
+    tested = novelty * np.where(tried[:, None] == np.arange(len(regulators)), 1, INDIRECT_WEIGHT)
+    rows, is_open = [], np.ones(len(tried), bool)
+    for _ in range(min(n, len(tried))):
         best = int(np.where(is_open, tested @ doubt, -1).argmax())
-        gains = tested[best] * doubt
+        gains, gene = tested[best] * doubt, tried[best]
         moved = np.flatnonzero(gains > NOTABLE_SHARE * gains.sum())
-        moved = moved[moved != best]
-        reason = _reason(probability[best], novelty[best, best], regulators[moved])
-        rows.append((regulators[best], gains.sum(), n_targets[best], reason))
+        reason = _reason(probability[gene], novelty[best, gene], regulators[moved[moved != gene]])
+        rows.append((regulators[gene], gains.sum(), n_targets[gene], reason))
         doubt, is_open[best] = doubt - gains, False
     return pd.DataFrame(rows, columns=["gene", "doubt_resolved", "expected_targets", "reason"])
+
+
+def _doubt(probability: Floats) -> Floats:
+    """Sum p (1 - p) over each regulator's edges."""
+    return np.vecdot(probability, 1 - probability)
 
 
 def _reason(probability: Floats, novelty: float, moved: pd.Index) -> str:

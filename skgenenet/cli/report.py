@@ -1,0 +1,104 @@
+"""What goes into `report.html`: the run's sentences, its record, and some predictions."""
+
+import hashlib
+import platform
+import shlex
+import warnings
+from argparse import Namespace
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.cli import summary
+from skgenenet.cli.study import Questions, Study, input_files
+from skgenenet.network.fitted import FittedNetwork
+from skgenenet.report import text
+from skgenenet.report.content import Predictions, report_data
+
+N_SUGGESTIONS = 5
+# Knockouts are simulated for the strongest regulators, up to so many regulators times genes.
+# Simulating the dynamics costs far more than adding up direct effects.
+MAX_SIMULATED, MAX_DIRECT = 500_000, 30_000_000
+
+
+def list_checksums(options: Namespace) -> list[str]:
+    """List the files that the command reads, with their checksums."""
+    lines = []
+    for path in filter(Path.is_file, input_files(options)):  # A pipe cannot be read again.
+        with path.open("rb") as stream:
+            lines.append(f"SHA-256 of {path}: {hashlib.file_digest(stream, 'sha256').hexdigest()}")
+    return lines
+
+
+def _predict(
+    network: FittedNetwork,
+    questions: Questions,
+    n_steps: int,
+    knockouts: pd.DataFrame | None,
+) -> Predictions:
+    """Add the single knockouts and the suggestions to what the user asked for."""
+    forecast = network.forecast(None, n_steps, inputs=questions.held) if n_steps else None
+    if not questions.can_silence:
+        return Predictions(None, None, forecast, knockouts)
+    affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_DIRECT) // len(network.genes_)
+    strongest = network.probabilities_.sum(axis=1).nlargest(affordable).index
+    screen = network.screen(strongest, inputs=questions.held)
+    suggestions = network.suggest_experiments(N_SUGGESTIONS, inputs=questions.held)
+    return Predictions(screen, suggestions.query("doubt_resolved > 0"), forecast, knockouts)
+
+
+def write_report(
+    network: FittedNetwork,
+    study: Study,
+    questions: Questions,
+    options: Namespace,
+    accepted: pd.DataFrame,
+    knockouts: pd.DataFrame | None,
+    sentences: dict[str, list[str]],
+    path: Path,
+) -> None:
+    """Write the page. The `sentences` are the run's `facts`, `notes` and `checksums`."""
+    try:
+        from skgenenet.report.page import render_page
+    except ImportError:
+        warnings.warn("For report.html too: pip install plotly", stacklevel=1)
+        return
+    cut = options.min_probability
+    if options.max_fdr is not None:
+        cut = float(np.min(accepted["probability"].to_numpy(), initial=1))
+    predictions = _predict(network, questions, options.forecast, knockouts)
+    data = report_data(network, study.expression, cut, predictions)
+    advice = text.advise(network)
+    if not questions.can_silence:
+        advice.append("For knockouts, say what the values are with --scale log or --scale ct.")
+    lists = {
+        "findings": text.describe_evidence(network)
+        + summary.describe_findings(study, accepted, options),
+        "advice": advice,
+        "facts": sentences["facts"],
+        "notes": sentences["notes"] or ["Nothing was left out, and there is no caveat."],
+        "limits": text.LIMITS,
+        "references": text.REFERENCES,
+        "record": _record(network, options) + sentences["checksums"],
+    }
+    methods = text.describe_methods(
+        network,
+        version("skgenenet"),
+        summary.describe_cut(options),
+        "perturbed" in study.expression,
+    )
+    page = render_page(f"Gene network of {Path(study.name).name}", lists, methods, data)
+    path.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _record(network: FittedNetwork, options: Namespace) -> list[str]:
+    packages = ["skgenenet", "numpy", "scipy", "scikit-learn", "numba"]
+    versions = ", ".join(f"{name} {version(name)}" for name in packages)
+    return [
+        f"Command: {shlex.join(['skgenenet', *options.argv])}",
+        f"Versions: {versions}, Python {platform.python_version()}",
+        f"Seed: {options.seed}",
+        f"Sweeps: {network.n_sweeps_ or 'none, as nothing is sampled'}",
+    ]
