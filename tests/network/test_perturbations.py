@@ -211,3 +211,11 @@ def test_a_mutant_of_a_genome_gives_targets_and_its_knockout(dropped):
     change = net.knockout("TF").log2_fold_change
     assert_allclose(change[targets], fall, rtol=0.25)
     assert change.drop([*targets, "TF"], errors="ignore").abs().mean() < 0.2
+
+
+def test_a_large_network_suggests_from_a_shortlist(monkeypatch):
+    study = make_gene_network(12, n_series=3, n_points=10, random_state=0)
+    net = ARDNetworkInferrer(inputs=study.inputs, n_sweeps=10, random_state=0).fit(study.expression)
+    monkeypatch.setattr("skgenenet.network.predict.interventions.TOTAL_VALUES", 1)
+    doubt = (net.probabilities_ * (1 - net.probabilities_)).sum(axis=1)
+    assert set(net.suggest_experiments(2).gene) < set(doubt.nlargest(4).index)

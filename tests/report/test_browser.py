@@ -66,19 +66,9 @@ def infer(folder, table, *options):
 
 @pytest.fixture(scope="module")
 def clock(tmp_path_factory):
-    options = [
-        "--inputs",
-        "light",
-        "--sweeps",
-        "30",
-        "--seed",
-        "5",
-        "--forecast",
-        "3",
-        "--knockout",
-        "LHY",
-    ]
-    return infer(tmp_path_factory.mktemp("clock"), make_circadian_clock().expression, *options)
+    options = "--inputs light --sweeps 30 --seed 5 --forecast 3 --knockout LHY"
+    X = make_circadian_clock().expression
+    return infer(tmp_path_factory.mktemp("clock"), X, *options.split())
 
 
 def search(page, text):
