@@ -134,7 +134,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         train, held = self._split(values, rng)
         scatter = Scatter(train)
         count = given_count(self.n_components, *train.shape)
-        count = count or choose(self.n_components, scatter.eigenvalues(), train.shape).n_components
+        count = count or choose(self.n_components, scatter).n_components
         sizes = self._layout(train.shape[1], count)
         axes = scatter.axes(count)
 

@@ -1,5 +1,6 @@
 """Ways to read the number of components from the eigenvalues of a covariance."""
 
+from collections.abc import Callable
 from numbers import Integral, Real
 from typing import NamedTuple
 
@@ -7,7 +8,8 @@ import numpy as np
 from scipy.special import gammaln
 
 from skgenenet.arrays import Floats
-from skgenenet.latent.spectrum import RESOLUTION
+from skgenenet.latent.common_factors import count_common
+from skgenenet.latent.spectrum import RESOLUTION, Scatter
 
 CRITERIA = ("scree", "mle")
 
@@ -50,19 +52,22 @@ def given_count(n_components: object, n_samples: int, n_features: int) -> int | 
 
 def choose(
     rule: float | str,
-    eigenvalues: Floats,
-    shape: tuple[int, ...],
+    scatter: Scatter,
     supported: int | None = None,
     false_cliff: int | None = None,
+    common: Callable[[int], int] | None = None,
 ) -> Choice:
-    """Apply a criterion, or a share of the variance, to a table's descending eigenvalues.
+    """Apply a criterion, or a share of the variance, to a table's eigenvalues.
 
     `supported` is the model-based count, if it is known from more than the eigenvalues.
-    `false_cliff` is a count at which the scree must not stop.
+    `false_cliff` is a count at which the scree must not stop. `common` replaces `count_common`.
     """
+    eigenvalues, shape = scatter.eigenvalues, scatter.shape
     shares = np.maximum(eigenvalues / eigenvalues.sum(), RESOLUTION)
     supported = supported or evidence_count(shares, max(shape))
-    suggestions = {"scree": scree_count(shares, supported, false_cliff), "mle": supported}
+    scree = scree_count(shares, supported, false_cliff)
+    scree = common(scree) if common else count_common(scatter, scree)
+    suggestions = {"scree": scree, "mle": supported}
     if isinstance(rule, str):
         return Choice(suggestions[rule], eigenvalues, suggestions)
     count = min(int(np.searchsorted(shares.cumsum(), rule)) + 1, most_components(*shape))

@@ -86,6 +86,30 @@ def posteriors(model: FactorModel, X: Floats) -> Iterator[FactorPosterior]:
         yield FactorPosterior(rows, stacks.solve(roots, projections), roots)
 
 
+class Encoder(NamedTuple):
+    """The map from a complete row to its posterior mean, as one product."""
+
+    weights: Floats
+    offset: Floats
+
+    @classmethod
+    def of(cls, model: FactorModel, rotation: Floats) -> "Encoder | None":
+        """Return that of orthogonal factors; None if a large mean would cost it digits."""
+        factors, mean, noise = model
+        if np.abs(mean).max() > 1e5 * np.sqrt(noise):
+            return None
+        weights = rotation.T / (np.vecdot(factors, factors) + noise) @ factors
+        return cls(weights, weights @ mean[:, None])
+
+    @np.errstate(over="ignore", invalid="ignore")
+    def apply(self, X: Floats) -> Floats | None:
+        """Return the means; None if X is not finite."""
+        means = self.weights @ X.T
+        means -= self.offset
+        # Any NaN or infinity reaches every factor, even through a weight of 0.
+        return means.T if np.isfinite(means[0].sum()) else None
+
+
 def log_densities(model: FactorModel, X: Floats) -> Floats:
     """Return the log density of each row's observed values; 0 for a row without any."""
     parts = []

@@ -10,13 +10,14 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassNamePrefixFeaturesOutMixin, TransformerMixin
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.utils import Tags, check_scalar
+from sklearn.utils import Tags, assert_all_finite, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
 from skgenenet.latent import em
 from skgenenet.latent.dimension import Choice, choose, given_count
 from skgenenet.latent.factor_model import (
+    Encoder,
     FactorModel,
     fill_gaps,
     log_densities,
@@ -135,12 +136,12 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self
         """
         self._check_arguments()
-        table = read_rows(self, X, reset=True, gaps=True)
+        table = read_rows(self, X, reset=True, gaps=True, check_infinity=False)
         count = given_count(self.n_components, *table.values.shape)
         with blas_threads_for(isqrt(table.values.size)):
             scatter = Scatter(table.values)
             if self.solver != "em" and np.isfinite(scatter.mean).all():
-                self._fit_closed_form(scatter, count, table.values.shape)
+                self._fit_closed_form(scatter, count)
                 return self
         # EM takes a few rows at a time, so only its width counts.
         with blas_threads_for(self.n_features_in_):
@@ -165,8 +166,12 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         cov : ndarray of shape (n_samples, n_components, n_components)
             Only if `return_cov`.
         """
-        table = read_rows(self, X, reset=False, gaps=True)
+        table = read_rows(self, X, reset=False, gaps=True, check_infinity=False)
         n, q, turn = len(table.values), self.n_components_, self.rotation_matrix_
+        means = self._encoder.apply(table.values) if self._encoder and not return_cov else None
+        if means is not None:
+            return table.label_output(means, self)
+        assert_all_finite(table.values, allow_nan=True, input_name="X")
         means, covariances = np.empty((n, q)), np.empty((n if return_cov else 0, q, q))
         for posterior in posteriors(self._model, table.values):
             means[posterior.rows] = posterior.means.T @ turn
@@ -286,8 +291,8 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(self.tol, "tol", Real, min_val=0)
 
-    def _fit_closed_form(self, scatter: Scatter, count: int | None, shape: tuple[int, ...]) -> None:
-        choice = Choice(count) if count else choose(self.n_components, scatter.eigenvalues(), shape)
+    def _fit_closed_form(self, scatter: Scatter, count: int | None) -> None:
+        choice = Choice(count) if count else choose(self.n_components, scatter)
         axes = scatter.axes(choice.n_components, exact=self.solver == "eigen")
         noise = FactorModel.from_axes(axes, scatter.mean).noise
         self._describe(choice, axes, scatter.mean, noise, np.empty(0))
@@ -330,6 +335,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
             if self.rotation
             else np.eye(self.n_components_)
         )
+        self._encoder = Encoder.of(self._model, self.rotation_matrix_)
         self.loadings_ = unrotated @ self.rotation_matrix_
         self.communalities_ = np.einsum("dq,dq->d", unrotated, unrotated)
         self.subspace_variance_share_ = float(self.explained_variance_.sum() / total)

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import linalg
+from scipy.linalg import lapack
 
 from skgenenet.arrays import Floats
 
@@ -14,7 +15,6 @@ MIN_VARIANCE, MAX_VARIANCE = 1e-200, 1e200
 
 # Tables this small, or this narrow and ten times as long, are always solved exactly.
 DENSE_SIZE, DENSE_WIDTH = 500, 1000
-KRYLOV_STEPS = 7
 KRYLOV_EXTRA = 6
 
 
@@ -41,11 +41,24 @@ class Scatter:
         if (np.abs(self.mean) > 100 * spread).any():
             X = X - self.mean
             self._offset = np.ones(n) @ X / n
-        self._X, self._tall = X, n >= X.shape[1]
+        self._X, self._tall, self.shape = X, n >= X.shape[1], X.shape
 
+    @cached_property
     def eigenvalues(self) -> Floats:
-        """Return the min(n - 1, d) eigenvalues that can differ from 0, largest first."""
+        """The min(n - 1, d) eigenvalues that can differ from 0, largest first."""
         return np.maximum(linalg.eigvalsh(self._gram)[::-1][: len(self._X) - 1], 0)
+
+    def column_variances(self) -> Floats:
+        """Return the covariance's diagonal."""
+        if self._tall:
+            return self._gram.diagonal()
+        return np.einsum("nd,nd->d", self._X, self._X) / len(self._X) - self._offset**2
+
+    def covariance_times(self, directions: Floats) -> Floats:
+        """Return each row times the covariance."""
+        if self._tall:
+            return directions @ self._gram
+        return self._transpose_times(self._times(directions)) / len(self._X)
 
     def axes(self, count: int, *, exact: bool = False) -> Axes:
         """Return the leading axes; by iteration for a large table, unless `exact`."""
@@ -86,16 +99,19 @@ class Scatter:
         # A fixed start: the result must not change from run to run.
         scores: Floats = np.random.default_rng(0).standard_normal((count + KRYLOV_EXTRA, n))
         basis, all_scores, before = np.empty((0, d)), np.empty((0, n)), np.zeros(count)
-        for _ in range(KRYLOV_STEPS):
+        for steps_left in reversed(range(_krylov_steps(min(n, d), count))):
             block = _orthonormal_to(basis, self._transpose_times(scores))
             scores = self._times(block)
             basis, all_scores = np.r_[basis, block], np.r_[all_scores, scores]
-            values, vectors = np.linalg.eigh(all_scores @ all_scores.T / n)
-            variances = values[: -count - 1 : -1]
+            projected = all_scores @ all_scores.T / n
+            if not steps_left:
+                break
+            variances = np.linalg.eigvalsh(projected)[: -count - 1 : -1]
             if (variances - before <= 1e-8 * variances + RESOLUTION * total).all():
                 break
             before = variances
-        return Axes(vectors[:, : -count - 1 : -1].T @ basis, np.maximum(variances, 0), total)
+        directions, variances, _ = leading_axes(projected, count)
+        return Axes(directions @ basis, variances, total)
 
 
 def leading_axes(covariance: Floats, count: int) -> Axes:
@@ -106,6 +122,8 @@ def leading_axes(covariance: Floats, count: int) -> Axes:
     values, vectors = linalg.eigh(
         covariance, subset_by_index=subset, driver="evr" if subset else "evd", check_finite=False
     )
+    if len(values) < count:  # LAPACK cannot pick among tied eigenvalues.
+        values, vectors = linalg.eigh(covariance, driver="evd", check_finite=False)
     top = slice(-1, -count - 1, -1)
     return Axes(vectors[:, top].T, np.maximum(values[top], 0), float(np.trace(covariance)))
 
@@ -119,18 +137,29 @@ def check_variance(total: float, mean: Floats) -> float:
     return float(total)
 
 
+def _krylov_steps(size: int, count: int) -> int:
+    """Return as many steps as match the randomised solver of `PCA`, which takes far more."""
+    return 5 if 16 * count < size else 4
+
+
 def _iteration_pays(shape: tuple[int, ...], count: int) -> bool:
     """Compare the solvers' costs per entry of the table; the constants are measured ratios."""
     short, long = sorted(shape)
     if long <= DENSE_SIZE or short <= min(DENSE_WIDTH, long / 10):
         return False
-    if short <= 2 * KRYLOV_STEPS * (count + KRYLOV_EXTRA):
+    if short <= 2 * _krylov_steps(short, count) * (count + KRYLOV_EXTRA):
         return False
-    return short * (1 + 12 * short / long) > 120 * (count + 10)
+    return short * (1 + 12 * short / long) > 70 * (count + 10)
 
 
 def _orthonormal_to(basis: Floats, block: Floats) -> Floats:
     """Orthonormalise rows against a basis; twice, as the block may lie almost within it."""
     for _ in range(2):
-        block = np.linalg.qr((block - block @ basis.T @ basis).T)[0].T
+        block = block - block @ basis.T @ basis
+        factor, failed = lapack.dpotrf(block @ block.T, lower=1)
+        # Cholesky's way is several times faster than Householder's, but needs independent rows.
+        if failed or factor.diagonal().min() < 1e-5 * np.abs(factor).max():
+            block = np.linalg.qr(block.T)[0].T
+        else:
+            block = lapack.dtrtri(factor, lower=1)[0] @ block
     return block

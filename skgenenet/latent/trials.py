@@ -1,8 +1,11 @@
 """The number of components of a table with gaps, from trial fits of growing size."""
 
+from functools import partial
+
 import numpy as np
 
 from skgenenet.arrays import Floats
+from skgenenet.latent.common_factors import count_common
 from skgenenet.latent.dimension import Choice, choose, most_components
 from skgenenet.latent.em import Observed, maximise, start, step
 from skgenenet.latent.factor_model import FactorModel, draw_gaps
@@ -24,18 +27,30 @@ def choose_with_gaps(X: Floats, data: Observed, rule: float | str) -> Choice:
         model = _best_truncation(data, trial)
         supported = len(model.factors)
         too_small = supported == q < largest
-        # A fixed seed: the choice must not change from run to run.
-        eigenvalues = Scatter(draw_gaps(model, X, np.random.default_rng(0))).eigenvalues()
-        choice = choose(rule, eigenvalues, X.shape, None if too_small else supported)
+        completed, common = _completed(model, X), partial(_count_common, X, data, model)
+        choice = choose(rule, completed, None if too_small else supported, common=common)
         if not too_small:
             return choice
         # The draws weaken every factor that the trial lacks. If those are many, the step after its
         # last one is its own doing.
-        if q > FIRST_TRIAL and choose("mle", eigenvalues, X.shape).n_components > 2 * q:
-            choice = choose(rule, eigenvalues, X.shape, false_cliff=q)
+        if q > FIRST_TRIAL and choose("mle", completed).n_components > 2 * q:
+            choice = choose(rule, completed, false_cliff=q, common=common)
         if choice.n_components < q:
             return choice
         q = min(2 * q, largest)
+
+
+def _completed(model: FactorModel, X: Floats) -> Scatter:
+    # A fixed seed: the choice must not change from run to run.
+    return Scatter(draw_gaps(model, X, np.random.default_rng(0)))
+
+
+def _count_common(X: Floats, data: Observed, model: FactorModel, most: int) -> int:
+    """Draw the gaps only from factors that are known to be common, since draws would echo any."""
+    known, found = 0, count_common(Scatter(data.values), most)
+    while known < found < most:
+        known, found = found, count_common(_completed(_truncated(model, found), X), most)
+    return max(known, found)
 
 
 def _largest_trial(data: Observed) -> int:
@@ -52,18 +67,20 @@ def _largest_trial(data: Observed) -> int:
 
 def _best_truncation(data: Observed, model: FactorModel) -> FactorModel:
     """Keep as many leading factors as the Bayesian information criterion supports."""
-    d, (directions, variances, total) = len(data.centre), model.axes()
-
-    def truncated(q: int) -> FactorModel:
-        return FactorModel.from_axes(Axes(directions[:q], variances[:q], total), model.mean)
+    d = len(data.centre)
 
     def criterion(q: int) -> float:
-        refit = step(data, truncated(q))
+        refit = step(data, _truncated(model, q))
         likelihood = refit.likelihood_before + refit.least_gain
         return data.size * likelihood - (d * q - q * (q - 1) / 2) * np.log(data.size / d) / 2
 
-    q = len(variances)
+    q = len(model.factors)
     best = criterion(q)
     while q > 1 and (smaller := criterion(q - 1)) >= best:
         q, best = q - 1, smaller
-    return truncated(q)
+    return _truncated(model, q)
+
+
+def _truncated(model: FactorModel, q: int) -> FactorModel:
+    directions, variances, total = model.axes()
+    return FactorModel.from_axes(Axes(directions[:q], variances[:q], total), model.mean)

@@ -11,15 +11,17 @@ from skgenenet.arrays import Floats
 from skgenenet.tables import Table, read_table
 
 
-def read_rows(reducer: BaseEstimator, X: Any, *, reset: bool, gaps: bool) -> Table:
-    """Validate a reducer's data. With `gaps` and `reset`, finding infinities is left to the fit."""
+def read_rows(
+    reducer: BaseEstimator, X: Any, *, reset: bool, gaps: bool, check_infinity: bool = True
+) -> Table:
+    """Validate a reducer's data. A caller that would notice infinities can save the search."""
     if not reset:
         check_is_fitted(reducer)
     table = read_table(
         reducer,
         X,
         reset=reset,
-        ensure_all_finite=False if reset and gaps else "allow-nan",
+        ensure_all_finite="allow-nan" if check_infinity else False,
         ensure_min_samples=2 if reset else 1,
         ensure_min_features=2 if reset else 1,
     )

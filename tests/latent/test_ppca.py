@@ -371,3 +371,47 @@ def test_spellmans_hidden_entries_are_recovered(data_dir):
     errors = (filled - X)[hidden]
     assert errors.std() < 0.8 * (np.nanmean(seen, axis=0) - X)[hidden].std()
     assert 0.93 < np.mean(np.abs(errors) < 1.96 * std[hidden]) < 0.97
+
+
+@pytest.mark.parametrize("X", [np.eye(25), np.eye(200), np.eye(30)[np.arange(300) % 30]])
+@pytest.mark.parametrize("n_components", ["scree", "mle", 1, 3])
+def test_tied_eigenvalues(X, n_components):
+    ppca = ProbabilisticPCA(n_components).fit(X)
+    expected = np.linalg.eigvalsh(np.cov(X.T, bias=True))[::-1][: ppca.n_components_]
+    np.testing.assert_allclose(ppca.explained_variance_, expected)
+    np.testing.assert_allclose(np.var(X @ ppca.components_.T, axis=0), expected)
+
+
+@pytest.mark.parametrize(
+    ("n", "d", "q", "gaps"),
+    [(100, 20, 3, 0), (100, 20, 3, 0.2), (30, 500, 3, 0), (1000, 200, 0, 0)],
+)
+def test_noisier_columns_are_no_factors(n, d, q, gaps):
+    for rng in map(np.random.default_rng, range(8)):
+        X = rng.normal(size=(n, q)) @ rng.normal(size=(q, d))
+        X += 0.5 * rng.lognormal(0, 0.4, d) * rng.normal(size=(n, d))
+        X[rng.random(X.shape) < gaps] = np.nan
+        assert ProbabilisticPCA().fit(X).n_components_ == max(q, 1)
+
+
+def test_columns_far_louder_than_the_rest_are_components():
+    rng = np.random.default_rng(0)
+    X = rng.normal(size=(500, 20)) * rng.lognormal(0, 0.3, 20) * np.r_[30, 20, np.ones(18)]
+    assert ProbabilisticPCA().fit(X).n_components_ == 2
+
+
+def test_few_columns_with_equal_noise_keep_their_factors():
+    rngs = map(np.random.default_rng, range(30))
+    tables = (r.normal(r.normal(size=(100, 3)) @ r.normal(size=(3, 6)), 0.5) for r in rngs)
+    assert np.mean([ProbabilisticPCA().fit(X).n_components_ == 3 for X in tables]) > 0.8
+
+
+@pytest.mark.parametrize("q", [1, 2])
+def test_transform_notices_a_gap_or_an_infinity_in_a_column_without_weight(q):
+    X = np.c_[table(50, 6, 2), np.zeros(50)]
+    ppca = ProbabilisticPCA(q).fit(X)
+    expected, X[7, -1] = ppca.transform(X), np.nan
+    np.testing.assert_allclose(ppca.transform(X), expected, atol=1e-9)
+    X[7, -1] = np.inf
+    with pytest.raises(ValueError, match="infinity"):
+        ppca.transform(X)
