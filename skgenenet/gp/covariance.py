@@ -63,13 +63,7 @@ class Parameters(NamedTuple):
         """Return the squared-exponential term between the rows of X and of Y."""
         if self.amplitude == 0:
             return np.zeros((len(X), len(Y)))
-        used = self.nonlinear.nonzero()[0]
-        X, Y = X[:, used], Y[:, used]
-        # Distances come from a product, which keeps its digits only near the origin.
-        origin, root = Y.mean(axis=0), np.sqrt(self.nonlinear[used])
-        left, _ = exponent_factors((X - origin) * root)
-        _, right = exponent_factors((Y - origin) * root)
-        E = correlate(left, right)
+        E = correlations(X, Y, self.nonlinear)
         E *= self.amplitude
         return E
 
@@ -93,6 +87,19 @@ CONSTANT, AMPLITUDE, NOISE = range(3)
 def split(packed: NDArray[Any]) -> NDArray[Any]:
     """Return a (2, n_inputs) view of a packed vector's linear and nonlinear entries."""
     return packed[3:].reshape(2, -1)
+
+
+def correlations(X: Floats, Y: Floats, relevance: Floats) -> Floats:
+    """Return the squared-exponential correlations between the rows of X and of Y."""
+    if not len(Y):
+        return np.zeros((len(X), 0))
+    used = relevance.nonzero()[0]
+    X, Y = X[:, used], Y[:, used]
+    # Distances come from a product, which keeps its digits only near the origin.
+    origin, root = Y.mean(axis=0), np.sqrt(relevance[used])
+    left, _ = exponent_factors((X - origin) * root)
+    _, right = exponent_factors((Y - origin) * root)
+    return correlate(left, right)
 
 
 def exponent_factors(Z: Floats) -> tuple[Floats, Floats]:

@@ -7,7 +7,11 @@ from skgenenet.arrays import Floats
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelLikelihood
 from skgenenet.gp.likelihood import Likelihood
+from skgenenet.gp.limits import check_rows
+from skgenenet.gp.optimise import Differentiable
 from skgenenet.gp.posterior import Posterior
+from skgenenet.gp.sparse_likelihood import SparseLikelihood
+from skgenenet.gp.sparse_posterior import SparsePosterior
 
 
 def log_marginal_likelihood(
@@ -25,7 +29,13 @@ def log_marginal_likelihood(
         return value, general.gradient() if eval_gradient and np.isfinite(value) else zero
 
     p = kernel.parameters(X.shape[1])
-    likelihood, values = Likelihood(X - p.centre, y, row_noise), p.pack()
+    likelihood: Differentiable
+    if isinstance(posterior, SparsePosterior):
+        check_rows(int((2 * len(X) * len(posterior.factor)) ** 0.5))
+        likelihood = SparseLikelihood(X - p.centre, y, row_noise, posterior.points - p.centre)
+    else:
+        likelihood = Likelihood(X - p.centre, y, row_noise)
+    values = p.pack()
     value = likelihood.value(values)
     if not (eval_gradient and np.isfinite(value)):
         return value, zero

@@ -8,12 +8,15 @@ from scipy.linalg import solve
 from skgenenet.arrays import Bools, Floats, Seed
 from skgenenet.gp.covariance import AMPLITUDE, NOISE, Parameters, split
 from skgenenet.gp.likelihood import Likelihood
-from skgenenet.gp.optimise import Point
+from skgenenet.gp.limits import MAX_AUTO_EXACT
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
-from skgenenet.gp.scaling import standardise
+from skgenenet.gp.scaling import Rows, standardise
 from skgenenet.gp.screening import screen
 from skgenenet.gp.selection import MANY_ROWS, ROUGH, Search
+from skgenenet.gp.sparse_likelihood import SparseLikelihood
+from skgenenet.gp.sparse_posterior import PREDICTION_TOLERANCE, SparsePosterior, inducing_points
+from skgenenet.gp.sparse_search import Run, place_points, search_with_points
 from skgenenet.threads import blas_threads_for
 
 MAX_ITER = 500
@@ -24,6 +27,8 @@ MAX_UNPRUNED_INPUTS = 2000
 _RESTART_SPREAD = 1.5
 _MOST_STARTING_INPUTS = 100
 _JITTER = 1e-10
+# With inducing points, the parameters start from an exact GP on so many rows.
+_EXACT_START = 750
 
 
 class GPFit(NamedTuple):
@@ -41,6 +46,8 @@ def fit_posterior(
     start: Parameters | None = None,
     bounds: tuple[Floats, Floats] | None = None,
     row_noise: Floats | float = 0.0,
+    n_inducing: int | None = None,
+    or_exact: bool = False,
     prior: PriorSpec = "auto",
     optimizer: str = "lbfgs",
     n_restarts: int = 0,
@@ -61,6 +68,10 @@ def fit_posterior(
         The least and greatest values: equal to fix a parameter, NaN for the default range.
     row_noise : ndarray of shape (n,) or float
         Known noise variances, which add to the fitted one.
+    n_inducing : int, optional
+        The most inducing points. By default the GP is exact.
+    or_exact : bool
+        Whether the GP is to be exact after all, if those points cannot follow the function.
     prior, optimizer, n_restarts, prune, max_iter, tol, random_state
         As in `LinearSEGaussianProcessRegressor`.
 
@@ -80,22 +91,60 @@ def fit_posterior(
         density = _bounded(density, bounds[0][kept] / units, bounds[1][kept] / units)
     density = _without_idle_part(density)
 
+    def best_search(likelihood: Likelihood | SparseLikelihood, starts: list[Floats]) -> Run:
+        runs = [_search(Search(likelihood, density, max_iter, prune), each) for each in starts]
+        return max(runs, key=lambda run: run[0].merit(run[1]))
+
     with blas_threads_for(len(y)):
+        rows = Rows(Z, data.y, known)
         starts = [] if start is None else [_complete(start.pack()[kept] / units, density, prune)]
-        starts.append(_suggested_start(Z, data.y, known, density, prune, max_iter))
+        if n_inducing is None:
+            starts.append(_suggested_start(rows, density, prune, max_iter))
+        else:
+            starts.append(_fitted_start(rows.subset(_EXACT_START), density, prune, max_iter))
         if n_restarts:
             starts += scatter(_first_guess(Z, data.y, density, prune), n_restarts, random_state)
-        likelihood = Likelihood(Z, data.y, known)
-        runs = [_search(Search(likelihood, density, max_iter, prune), each) for each in starts]
-        search, point = max(runs, key=lambda run: run[0].merit(run[1]))
-        if point is None:
+        if n_inducing is None:
+            run, points_suffice = best_search(Likelihood(*rows), starts), True
+        elif sparse := search_with_points(rows, starts, n_inducing, best_search):
+            # The choice of points moves the bound by more than a small `tol`.
+            run, points_suffice, tol = sparse, True, max(tol, ROUGH)
+        else:
+            run = best_search(Likelihood(*rows.subset(MAX_AUTO_EXACT)), starts)
+            points_suffice, n_inducing = False, None if or_exact else n_inducing
+        if run[1] is None:
             raise ValueError(NOT_POSITIVE)
-        values = np.zeros(len(kept))
-        values[kept] = search.finish(point, optimizer, tol) * units
-        n_iter, converged = search.n_iter, not search.exhausted
-        del likelihood, runs, search  # Their n x n arrays make room for the posterior's.
-        posterior = Posterior(Parameters.unpack(values, data.centre), X, y, row_noise)
+        best = run[0].finish(run[1], optimizer, tol)
+        n_iter, converged = run[0].n_iter, not run[0].exhausted
+        del run  # Its n x n arrays make room for the posterior's.
+
+        values, points = np.zeros(len(kept)), X[:0]
+        if n_inducing is not None and not points_suffice:
+            best, placed = place_points(rows, best, n_inducing, density)
+            points = np.tile(data.centre, (len(placed), 1))
+            points[:, data.varies] += placed * data.spread[data.varies]
+        values[kept] = best * units
+        p = Parameters.unpack(values, data.centre)
+        posterior = condition(p, X, y, row_noise, n_inducing, points)
+        if isinstance(posterior, SparsePosterior) and len(points) and p.noise:
+            posterior = posterior.recalibrated(np.exp(density.lower[NOISE]) * units[NOISE])
     return GPFit(posterior, n_iter, converged)
+
+
+def condition(
+    p: Parameters,
+    X: Floats,
+    y: Floats,
+    row_noise: Floats | float,
+    n_inducing: int | None,
+    points: Floats,
+) -> Posterior:
+    """Return the exact posterior, or that through these points and more, up to `n_inducing`."""
+    if n_inducing is None:
+        return Posterior(p, X, y, row_noise)
+    tolerance = PREDICTION_TOLERANCE * (p.noise + float(np.median(row_noise)))
+    more = inducing_points(p, X, tolerance, n_inducing - len(points))
+    return SparsePosterior(p, X, y, row_noise, np.r_[points, more])
 
 
 def default_parameters(X: Floats, y: Floats) -> Parameters:
@@ -112,7 +161,7 @@ def scatter(values: Floats, n_restarts: int, random_state: Seed) -> list[Floats]
     return list(values * rng.lognormal(0, _RESTART_SPREAD, (n_restarts, len(values))))
 
 
-def _search(search: Search, start: Floats) -> tuple[Search, Point | None]:
+def _search(search: Search, start: Floats) -> Run:
     point = search.climb(start, ROUGH)
     if point is None:  # Too little noise for K to be factored.
         point = search.climb(np.where(np.arange(len(start)) == NOISE, 1.0, start), ROUGH)
@@ -170,17 +219,17 @@ def _first_guess(X: Floats, y: Floats, prior: Prior, prune: bool) -> Floats:
     return _complete(values, prior, prune)
 
 
-def _suggested_start(
-    X: Floats, y: Floats, row_noise: Floats, prior: Prior, prune: bool, max_iter: int
-) -> Floats:
+def _suggested_start(rows: Rows, prior: Prior, prune: bool, max_iter: int) -> Floats:
     """Return a first guess, refined on a third of the rows if they are many."""
-    if len(y) < MANY_ROWS:
-        return _first_guess(X, y, prior, prune)
-    # Even steps through the sorted targets: the same rows in any order, and the whole range.
-    steps = np.linspace(0, len(y) - 1, max(MANY_ROWS // 2, len(y) // 3)).astype(int)
-    rows = np.lexsort((X.sum(axis=1), y))[steps]
-    X, y, row_noise = X[rows], y[rows], row_noise[rows]
-    start = _suggested_start(X, y, row_noise, prior, prune, max_iter)
+    if len(rows.y) < MANY_ROWS:
+        return _first_guess(rows.X, rows.y, prior, prune)
+    some = rows.subset(max(MANY_ROWS // 2, len(rows.y) // 3))
+    return _fitted_start(some, prior, prune, max_iter)
+
+
+def _fitted_start(subset: Rows, prior: Prior, prune: bool, max_iter: int) -> Floats:
+    """Return the exact GP's parameters for a subset of the rows."""
+    start = _suggested_start(subset, prior, prune, max_iter)
     # What a subset cannot tell from chance may be plain in all the rows, so it prunes nothing.
-    _, point = _search(Search(Likelihood(X, y, row_noise), prior, max_iter, prune=False), start)
+    _, point = _search(Search(Likelihood(*subset), prior, max_iter, prune=False), start)
     return start if point is None else point.values

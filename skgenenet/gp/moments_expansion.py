@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import solve_triangular
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.posterior import Posterior
@@ -59,27 +58,25 @@ def make_expansion(
 
 
 def expand_posteriors(posteriors: Sequence[Posterior]) -> Expansion:
-    """Stack exact GPs, which may differ in their parameters and their training inputs."""
+    """Stack GPs, which may differ in their parameters and their points."""
     kernels = [posterior.parameters for posterior in posteriors]
-    origin = posteriors[0].X.mean(axis=0)
-    n_linear, n_rows = 1 + len(origin), max(len(posterior.X) for posterior in posteriors)
-    n_points = n_rows if any(kernel.amplitude for kernel in kernels) else 0
+    origin, n_linear = posteriors[0].X.mean(axis=0), 1 + len(kernels[0].centre)
+    n_rows = max(len(posterior.factor) for posterior in posteriors)
+    n_points = max(len(x.points) * (x.parameters.amplitude > 0) for x in posteriors)
     points = np.zeros((len(kernels), n_points, len(origin)))
     weights = np.zeros((len(kernels), n_linear + n_points))
     root = np.zeros((len(kernels), n_linear + n_rows, n_linear + n_points))
     for k, (posterior, kernel) in enumerate(zip(posteriors, kernels, strict=True)):
-        n = len(posterior.X)
-        # The constant and linear terms are a dot product of these rows' images of (1, z).
-        prior = np.diag(np.sqrt(np.r_[kernel.constant, kernel.linear]))
-        prior[1:, 0] = prior.diagonal()[1:] * (origin - kernel.centre)
-        images = np.c_[np.ones(n), posterior.X - kernel.centre] * prior.diagonal()
-        # The covariance of x with the training rows is `cross @ features`.
-        cross = np.c_[images @ prior, kernel.amplitude * np.eye(n, n_points)]
-        points[k, :n] = (posterior.X - origin)[:n_points]
-        weights[k] = posterior.gamma @ cross
-        weights[k, 0] += posterior.mean
-        root[k, :n_linear, :n_linear] = prior
-        root[k, n_linear : n_linear + n] = solve_triangular(posterior.factor, cross, lower=True)
+        n = min(len(posterior.points), n_points)
+        width, explained = n_linear + n, posterior.explained_root()
+        points[k, :n] = posterior.points[:n] - origin
+        weights[k, :width] = posterior.coefficients[:width]
+        root[k, :n_linear, :n_linear] = np.diag(np.sqrt(np.r_[kernel.constant, kernel.linear]))
+        root[k, n_linear : n_linear + len(explained), :width] = explained[:, :width]
+        # x - centre is z + shift, and the shift goes to the constant feature.
+        shift = origin - kernel.centre
+        weights[k, 0] += posterior.mean + weights[k, 1:n_linear] @ shift
+        root[k, :, 0] += root[k, :, 1:n_linear] @ shift
     relevance = np.array([kernel.nonlinear * (kernel.amplitude > 0) for kernel in kernels])
     amplitude = np.array([kernel.amplitude for kernel in kernels], dtype=float)
     signs = np.repeat([1.0, -1.0], [n_linear, n_rows])

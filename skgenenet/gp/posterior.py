@@ -1,12 +1,13 @@
 """A Gaussian process conditioned on one output's training data."""
 
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from skgenenet.arrays import Floats
-from skgenenet.gp.covariance import Parameters
+from skgenenet.gp.covariance import Parameters, correlations
 
 NOT_POSITIVE = (
     "The kernel's covariance of the training rows is not positive definite. "
@@ -49,13 +50,15 @@ class Posterior:
         The lower Cholesky factor of K, the covariance of y.
     gamma : ndarray of shape (n,)
         The inverse of K times (y - mean).
+    points : ndarray of shape (n, n_inputs)
+        The centres of the *bumps*, which are the squared-exponential correlations with each.
     """
 
     def __init__(
         self, covariance: Covariance, X: Floats, y: Floats, row_noise: Floats | float = 0.0
     ) -> None:
         self.covariance, self.X, self.y, self.row_noise = covariance, X, y, row_noise
-        self.mean = float(y.mean())
+        self.mean, self.points = float(y.mean()), X
         K = covariance.between(X, X)
         K.flat[:: len(X) + 1] += covariance.noise + row_noise
         self.factor = cholesky(K)
@@ -71,6 +74,16 @@ class Posterior:
             )
         return self.covariance
 
+    @cached_property
+    def coefficients(self) -> Floats:
+        """The weights of 1, x - centre and the bumps in the posterior mean of f."""
+        return np.r_[self.gamma @ self._linear_images(), self.parameters.amplitude * self.gamma]
+
+    def explained_root(self) -> Floats:
+        """Return R such that the data lower the variance of f by |R (1, x - centre, bumps)|^2."""
+        cross = np.c_[self._linear_images(), self.parameters.amplitude * np.eye(len(self.X))]
+        return blas.dtrsm(1.0, self.factor, cross, lower=1)
+
     @property
     def log_likelihood(self) -> float:
         """The log marginal likelihood of y."""
@@ -78,16 +91,17 @@ class Posterior:
 
     def predict(self, X: Floats) -> Floats:
         """Return the posterior mean of y at the rows of X."""
-        parts = [self.covariance.between(rows, self.X) @ self.gamma for rows in self._blocks(X)]
+        blocks = self._blocks(len(X))
+        parts = [self.covariance.between(X[rows], self.X) @ self.gamma for rows in blocks]
         return self.mean + np.concatenate(parts)
 
     def predict_variance(self, X: Floats) -> tuple[Floats, Floats]:
         """Return the posterior mean, and the variance without noise, at the rows of X."""
         means, variances = [], []
-        for rows in self._blocks(X):
-            mean, V = self._project(rows)
+        for rows in self._blocks(len(X)):
+            mean, V = self._project(X[rows])
             means.append(mean)
-            variances.append(self.covariance.variance(rows) - np.einsum("ij,ij->j", V, V))
+            variances.append(self.covariance.variance(X[rows]) - np.einsum("ij,ij->j", V, V))
         return np.concatenate(means), np.maximum(np.concatenate(variances), 0.0)
 
     def predict_covariance(self, X: Floats) -> tuple[Floats, Floats]:
@@ -123,12 +137,21 @@ class Posterior:
         p = self.covariance
         if not isinstance(p, Parameters):
             return self._central_differences(X)
-        centred = self.X - p.centre
-        parts = []
-        for rows in self._blocks(X):
-            weights = p.nonlinear_part(rows, self.X) * self.gamma
-            parts.append(weights @ centred - weights.sum(axis=1)[:, None] * (rows - p.centre))
-        return p.linear * (self.gamma @ centred) + p.nonlinear * np.concatenate(parts)
+        (_, linear, heights), centred = self._split_coefficients(), self.points - p.centre
+        slopes = np.tile(linear, (len(X), 1))
+        for rows in self._blocks(len(X)) if p.amplitude else []:
+            weights = correlations(X[rows], self.points, p.nonlinear) * heights
+            pull = weights @ centred - weights.sum(axis=1)[:, None] * (X[rows] - p.centre)
+            slopes[rows] += p.nonlinear * pull
+        return slopes
+
+    def _linear_images(self) -> Floats:
+        """Return what (1, x - centre) multiplies in the covariance of x with each training row."""
+        p = self.parameters
+        return np.c_[np.full(len(self.X), p.constant), (self.X - p.centre) * p.linear]
+
+    def _split_coefficients(self) -> list[Floats]:
+        return np.split(self.coefficients, [1, 1 + self.X.shape[1]])
 
     def _central_differences(self, X: Floats) -> Floats:
         slopes = np.zeros(X.shape)
@@ -147,10 +170,10 @@ class Posterior:
         mean = self.mean + cross @ self.gamma
         return mean, blas.dtrsm(1.0, self.factor, cross.T, lower=1, overwrite_b=1)
 
-    def _blocks(self, X: Floats) -> list[Floats]:
-        """Split X, so that memory does not grow with the number of predictions."""
-        size = max(256, _BLOCK_ENTRIES // len(self.X))
-        return [X[first : first + size] for first in range(0, len(X), size)]
+    def _blocks(self, n_rows: int) -> list[slice]:
+        """Split rows, so that memory does not grow with their number."""
+        size = max(256, _BLOCK_ENTRIES // max(len(self.points), self.X.shape[1]))
+        return [slice(first, first + size) for first in range(0, n_rows, size)]
 
 
 def cholesky(K: Floats) -> Floats:

@@ -5,26 +5,36 @@ from numbers import Integral, Real
 from typing import Any, Self
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, MultiOutputMixin, clone
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
-from sklearn.utils import check_scalar
+from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from skgenenet.arrays import Floats, Seed
+from skgenenet.arrays import Bools, Floats, Seed
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelCovariance, fit_kernel
 from skgenenet.gp.evidence import log_marginal_likelihood
-from skgenenet.gp.fitting import MAX_ITER, TOL, GPFit, default_parameters, fit_posterior
-from skgenenet.gp.limits import FIT_ARRAYS, check_rows
+from skgenenet.gp.fitting import MAX_ITER, TOL, GPFit, condition, default_parameters, fit_posterior
+from skgenenet.gp.limits import (
+    AUTO_INDUCING,
+    FIT_ARRAYS,
+    MAX_AUTO_EXACT,
+    MAX_FALLBACK_EXACT,
+    MAX_INDUCING,
+    check_rows,
+)
 from skgenenet.gp.optimise import OPTIMIZERS
-from skgenenet.gp.posterior import Posterior
+from skgenenet.gp.outliers import fit_without_outliers, predict_from_others
 from skgenenet.gp.priors import PriorSpec
+from skgenenet.gp.scoring import GapAwareRegressorMixin
 from skgenenet.kernels import LinearSEKernel
+from skgenenet.messages import listing
 
 
-class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin, BaseEstimator):
     """Gaussian process regression that finds which inputs matter, and whether linearly.
 
     The covariance is constant + ARD linear + ARD squared exponential + noise, and the prior mean
@@ -47,6 +57,12 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         Further fits from random starts, of which the best is kept.
     prune : bool, default=True
         Set to 0 the relevances that the evidence does not miss. Not for custom kernels.
+    robust : bool, default=True
+        Leave out the targets that are gross errors, with a warning that names their rows.
+    n_inducing : "auto", int or None, default="auto"
+        The most inducing points; fewer are used where they suffice. None is the exact GP. "auto"
+        is 1,000, but exact for custom kernels, up to 3,000 rows, and up to 6,000 rows if the points
+        cannot follow the function.
     max_iter : int, default=500
         The most iterations from each start.
     tol : float, default=0.01
@@ -60,8 +76,10 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         The fitted kernel, noise included.
     posteriors_ : list of Posterior
         The fitted GP of each output.
+    outliers_ : ndarray of bool, of shape (n_samples,) or (n_samples, n_outputs)
+        The targets that were left out as gross errors.
     log_marginal_likelihood_value_ : float
-        The log marginal likelihood of y, summed over the outputs.
+        That of the other targets, summed over the outputs; with inducing points, its lower bound.
     n_iter_ : int
         The iterations that the slowest output took.
     n_features_in_ : int
@@ -84,6 +102,8 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         optimizer: str | None = "lbfgs",
         n_restarts: int = 0,
         prune: bool = True,
+        robust: bool = True,
+        n_inducing: int | str | None = "auto",
         max_iter: int = MAX_ITER,
         tol: float = TOL,
         random_state: Seed = None,
@@ -93,6 +113,8 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         self.optimizer = optimizer
         self.n_restarts = n_restarts
         self.prune = prune
+        self.robust = robust
+        self.n_inducing = n_inducing
         self.max_iter = max_iter
         self.tol = tol
         self.random_state = random_state
@@ -104,6 +126,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         ----------
         X : array-like of shape (n_samples, n_features)
         y : array-like of shape (n_samples,) or (n_samples, n_outputs)
+            NaN is a gap: that output is fitted to the other rows.
         noise_variance : float, or array-like of shape (n_samples,) or that of y, default=None
             Known noise variances, in the squared units of y. They add to the fitted noise.
 
@@ -113,15 +136,23 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         """
         self._check_arguments()
         _refuse_masks(X, y)
-        rows, targets = validate_data(
-            self, X, y, dtype=np.float64, order="C", copy=True, multi_output=True, y_numeric=True
-        )
-        columns = np.array(np.reshape(targets, (len(rows), -1)).T, dtype=float, order="C")
+        for_X = {"dtype": np.float64, "order": "C", "copy": True}
+        for_y = {"dtype": np.float64, "ensure_2d": False, "ensure_all_finite": "allow-nan"}
+        rows, targets = validate_data(self, X, y, validate_separately=(for_X, for_y))
+        check_consistent_length(rows, targets)
+        columns = np.array(np.reshape(targets, (len(rows), -1)).T, order="C")
+        if (gaps := np.isnan(columns)).all(axis=1).any():
+            raise ValueError(f"Output {gaps.all(axis=1).argmax()} of y is NaN in every row.")
+        exact = [n for n in (~gaps).sum(axis=1) if self._count_inducing(n) is None]
         # A custom kernel's gradient has an n x n array for each hyperparameter, and copies.
         gradients = 3 * (self.kernel.n_dims + 2) if self._is_custom and self.optimizer else 0
-        check_rows(len(rows), FIT_ARRAYS + len(columns) - 1 + gradients)
-        known = _read_noise(noise_variance, columns.shape)
-        fits = [self._fit_output(rows, *output) for output in zip(columns, known, strict=True)]
+        check_rows(max(exact, default=0), FIT_ARRAYS + len(exact) - 1 + gradients)
+        known = _read_noise(noise_variance, gaps)
+        outputs = (self._fit_output(rows, *output) for output in zip(columns, known, strict=True))
+        fits, kept = zip(*outputs, strict=True)
+        self._rows, self._known_noise, self._kept = rows, known, np.array(kept)
+        self.outliers_ = _by_output(list(outliers := ~gaps & ~self._kept))
+        _warn_of_outliers(outliers, y)
         if not all(fit.converged for fit in fits):
             message = f"The fit had not converged after max_iter={self.max_iter} iterations."
             warnings.warn(message, ConvergenceWarning, stacklevel=2)
@@ -258,7 +289,13 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
             Only with `return_std`.
         """
         check_is_fitted(self)
-        mean, variance = _by_output([np.array(p.leave_one_out()) for p in self.posteriors_])
+        outputs = zip(self.posteriors_, self._known_noise, self._kept, strict=True)
+        mean, variance = _by_output(
+            [
+                np.array(predict_from_others(p, self._rows, known, kept))
+                for p, known, kept in outputs
+            ]
+        )
         return (mean, np.sqrt(variance)) if return_std else mean
 
     def slopes(self, X: ArrayLike) -> Floats:
@@ -314,19 +351,42 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
         check_scalar(self.max_iter, "max_iter", Integral, min_val=1)
         check_scalar(self.prune, "prune", (bool, np.bool_))
         check_scalar(self.tol, "tol", Real, min_val=0)
+        check_scalar(self.robust, "robust", (bool, np.bool_))
+        if self.n_inducing not in ("auto", None):
+            check_scalar(self.n_inducing, "n_inducing", Integral, min_val=1, max_val=MAX_INDUCING)
+            if self._is_custom:
+                raise ValueError("Inducing points need the built-in kernel.")
         if self.kernel is not None:
             check_scalar(self.kernel, "kernel", Kernel)
         if self.optimizer not in (choices := [*OPTIMIZERS, None]):
             raise ValueError(f"optimizer must be one of {choices}; got {self.optimizer!r}.")
 
-    def _fit_output(self, X: Floats, y: Floats, row_noise: Floats) -> GPFit:
+    def _count_inducing(self, n_rows: int) -> int | None:
+        if not isinstance(self.n_inducing, str):
+            return self.n_inducing
+        return None if self._is_custom or n_rows <= MAX_AUTO_EXACT else AUTO_INDUCING
+
+    def _fit_output(self, X: Floats, y: Floats, row_noise: Floats) -> tuple[GPFit, Bools]:
+        """Return the fit, and the rows that it rests on."""
+        measured = ~np.isnan(y)
+        n_inducing = self._count_inducing(measured.sum())
+
+        def fit(kept: Bools) -> GPFit:
+            rows = slice(None) if kept.all() else kept
+            return self._fit_rows(X[rows], y[rows], row_noise[rows], n_inducing)
+
+        if self.robust and self.optimizer is not None:
+            return fit_without_outliers(fit, X, y, row_noise, measured)
+        return fit(measured), measured
+
+    def _fit_rows(self, X: Floats, y: Floats, row_noise: Floats, n_inducing: int | None) -> GPFit:
         kernel, d = self.kernel, X.shape[1]
         if self.optimizer is None:
             if self._is_custom:
                 fixed: Any = KernelCovariance.of(clone(kernel), X)
             else:
                 fixed = default_parameters(X, y) if kernel is None else kernel.parameters(d)
-            return GPFit(Posterior(fixed, X, y, row_noise), 0, True)
+            return GPFit(condition(fixed, X, y, row_noise, n_inducing, X[:0]), 0, True)
         shared = ("prior", "optimizer", "n_restarts", "max_iter", "tol", "random_state")
         options = {name: getattr(self, name) for name in shared}
         options["row_noise"] = row_noise
@@ -334,7 +394,8 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
             return fit_kernel(X, y, kernel, **options)
         if kernel is not None:
             options |= {"start": kernel.parameters(d), "bounds": kernel.chosen_bounds(d)}
-        return fit_posterior(X, y, prune=self.prune, **options)
+        options["or_exact"] = self.n_inducing == "auto" and len(y) <= MAX_FALLBACK_EXACT
+        return fit_posterior(X, y, prune=self.prune, n_inducing=n_inducing, **options)
 
     def _as_kernel(self, covariance: Any) -> Kernel:
         if not isinstance(covariance, Parameters):
@@ -355,6 +416,16 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, RegressorMixin, BaseEst
             raise AttributeError(str(error)) from None
 
 
+def _warn_of_outliers(outliers: Bools, y: Any) -> None:
+    names = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(len(outliers.T))
+    if len(wild := names[outliers.any(axis=0)]):
+        warnings.warn(
+            f"These rows have a target far from what the others predict, which was left out: "
+            f"{listing(wild)}. outliers_ marks them, and robust=False keeps them.",
+            stacklevel=3,
+        )
+
+
 def _by_output(results: list[Any], axis: int = -1) -> Any:
     """Return a single output's result as it is, and stack those of several."""
     return results[0] if len(results) == 1 else np.stack(results, axis=axis)
@@ -366,14 +437,16 @@ def _refuse_masks(*arrays: ArrayLike) -> None:
         raise ValueError("The data have masked entries. Drop those rows, or impute them.")
 
 
-def _read_noise(noise_variance: ArrayLike | None, shape: tuple[int, ...]) -> Floats:
+def _read_noise(noise_variance: ArrayLike | None, gaps: Bools) -> Floats:
     """Return the known noise as an (n_outputs, n_samples) array."""
+    shape = gaps.shape
     known = np.array(0.0 if noise_variance is None else noise_variance, dtype=float).T
     if known.shape not in ((), shape[1:], (1, shape[1]), shape):
         raise ValueError(
             f"noise_variance needs one value for each of {shape[1]} rows, or the shape of y; "
             f"it has shape {known.T.shape}."
         )
+    known = np.where(gaps & np.isnan(known), 0.0, known)
     if not (np.isfinite(known) & (known >= 0)).all():
         raise ValueError("noise_variance must be finite and not negative.")
-    return np.broadcast_to(known, shape)
+    return known

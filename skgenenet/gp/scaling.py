@@ -40,6 +40,20 @@ class Standardised(NamedTuple):
         return np.concatenate([[self.scale**2] * 3, linear, self.spread**-2])
 
 
+class Rows(NamedTuple):
+    """Standardised inputs, targets and known noise variances."""
+
+    X: Floats
+    y: Floats
+    noise: Floats
+
+    def subset(self, n: int) -> "Rows":
+        """Step evenly through the sorted targets, which gives the same rows in any order."""
+        steps = np.linspace(0, len(self.y) - 1, min(n, len(self.y))).astype(int)
+        rows = np.lexsort((self.X.sum(axis=1), self.y))[steps]
+        return Rows(*(part[rows] for part in self))
+
+
 def standardise(X: Floats, y: Floats) -> Standardised:
     """Standardise each input and the target."""
     Z, centre, spread, varies = _standardise_columns(X, "X")

@@ -16,6 +16,7 @@ from skgenenet.gp.likelihood import Likelihood
 from skgenenet.gp.optimise import Climber, Point
 from skgenenet.gp.priors import Prior
 from skgenenet.gp.screening import screen
+from skgenenet.gp.sparse_likelihood import SparseLikelihood
 
 # Gains in log posterior at which a climb stops: before pruning, and to decide a close case.
 ROUGH = 0.3
@@ -45,9 +46,11 @@ MANY_ROWS = 500
 class Search(Climber):
     """A `Climber` that can also switch relevances off and on."""
 
-    likelihood: Likelihood
+    likelihood: Likelihood | SparseLikelihood
 
-    def __init__(self, likelihood: Likelihood, prior: Prior, max_iter: int, prune: bool) -> None:
+    def __init__(
+        self, likelihood: Likelihood | SparseLikelihood, prior: Prior, max_iter: int, prune: bool
+    ) -> None:
         super().__init__(likelihood, prior, max_iter)
         self.prunes = prune
         self.free = prior.upper > prior.lower
@@ -189,7 +192,7 @@ class Search(Climber):
                 values[place] = min(3 * sizes[place], 1.0)
         return values if (values != point.values).any() else None
 
-    def _escape(self, point: Point) -> Floats | None:
+    def shortened(self, point: Point) -> Floats | None:
         """Shorten the length scales along which the residuals still have structure."""
         if not np.isfinite(self.likelihood.value(point.values)):
             return None
@@ -201,6 +204,12 @@ class Search(Climber):
         np.maximum(nonlinear, suggested, out=nonlinear)
         values[AMPLITUDE] = min(max(values[AMPLITUDE], values[NOISE]), 1.0) or 1.0
         values[NOISE] /= 2
+        return values
+
+    def _escape(self, point: Point) -> Floats | None:
+        """Jump to the `shortened` length scales, unless they plainly fit worse."""
+        if (values := self.shortened(point)) is None:
+            return None
         # Where the structure is real, even this rough guess fits nearly as well.
         least = point.height - _MARGIN - _JUMP_LOSS * len(self.likelihood.y)
         return values if self.height(self.prior.clip(values)) > least else None

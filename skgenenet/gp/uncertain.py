@@ -6,7 +6,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, MultiOutputMixin, RegressorMixin, clone
+from sklearn.base import BaseEstimator, MultiOutputMixin, clone
 from sklearn.frozen import FrozenEstimator
 from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
@@ -19,6 +19,7 @@ from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import expand_posteriors, reordered
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.rollout import roll
+from skgenenet.gp.scoring import GapAwareRegressorMixin
 from skgenenet.inputs import InputCoding
 from skgenenet.threads import blas_threads_for
 
@@ -51,7 +52,7 @@ class Rollout(NamedTuple):
     cov: Floats
 
 
-class UncertainInputGPPredictor(MultiOutputMixin, RegressorMixin, BaseEstimator):
+class UncertainInputGPPredictor(MultiOutputMixin, GapAwareRegressorMixin, BaseEstimator):
     """Exact moments of linear + squared-exponential GPs at inputs x ~ N(u, S).
 
     Parameters
@@ -110,7 +111,7 @@ class UncertainInputGPPredictor(MultiOutputMixin, RegressorMixin, BaseEstimator)
         self.n_outputs_ = len(self._posteriors)
         if y is not None and (n_columns := np.size(np.asarray(y)[0])) != self.n_outputs_:
             raise ValueError(f"y has {n_columns} columns, but the GPs have {self.n_outputs_}.")
-        self._n_rows = max(len(posterior.X) for posterior in self._posteriors)
+        self._n_rows = max(len(posterior.factor) for posterior in self._posteriors)
         check_rows(self._n_rows, 4 * self.n_outputs_)
         with blas_threads_for(self._n_rows):
             self._gps = expand_posteriors(self._posteriors)

@@ -7,7 +7,8 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gaussian import apply, diagonal
-from skgenenet.gp.covariance import correlate, exponent_factors
+from skgenenet.gp import inducing
+from skgenenet.gp.covariance import correlations
 from skgenenet.gp.moments_expansion import Expansion, make_expansion
 
 _JITTER = 1e-6
@@ -63,8 +64,7 @@ class Dynamics:
     @cached_property
     def whitener(self) -> Floats:
         """The inverse Cholesky factor of the correlations between the inducing points."""
-        jitter = _JITTER * np.eye(self.points.shape[1])
-        return np.linalg.inv(np.linalg.cholesky(self._correlations + jitter))
+        return np.array([inducing.whitener(each, _JITTER) for each in self._correlations])
 
     @cached_property
     def bump_weights(self) -> Floats:
@@ -93,10 +93,7 @@ class Dynamics:
 
     def features(self, z: Floats) -> Floats:
         """Return what the whitened values multiply at the rows of z, for each state."""
-        bumps = [
-            _correlation(z * rate, points * rate)
-            for points, rate in zip(self.points, self.theta[:, self.rates], strict=True)
-        ]
+        bumps = [correlations(z, *pair) for pair in zip(self.points, self.relevance, strict=True)]
         return np.stack(bumps) @ self.whitener.mT
 
     def expansion(self, root: Floats | None = None) -> Expansion:
@@ -146,15 +143,7 @@ def choose_points(z: Floats, rates: Floats, n_points: int) -> Floats:
     z = z[np.linspace(0, len(z) - 1, min(len(z), max(_N_CANDIDATES, 2 * n_points))).astype(int)]
     chosen = np.zeros((len(rates), n_points), np.intp)
     for picks, rate in zip(chosen, rates, strict=True):
-        left = _correlation(z * rate, z * rate)
-        for k in range(n_points if rate.any() else 0):
-            variance = np.abs(left.diagonal()) + _JITTER
-            explained = np.vecdot(left, left) / variance
-            explained[picks[:k]] = -1
-            picks[k] = best = explained.argmax()
-            left -= np.outer(left[best], left[best] / variance[best])
+        if rate.any():
+            found = inducing.choose_points(z, rate**2, n_points, _JITTER)
+            picks[: len(found)] = found
     return z[chosen]
-
-
-def _correlation(a: Floats, b: Floats) -> Floats:
-    return correlate(exponent_factors(a)[0], exponent_factors(b)[1])

@@ -58,13 +58,16 @@ def fit_sklearn(X, y):
     return lambda X_new: gp.predict(X_new, return_std=True)
 
 
-def fit_gpy(X, y):
+def fit_gpy(X, y, n_inducing=None):
     import GPy
 
     d = X.shape[1]
     smooth = GPy.kern.RBF(d, lengthscale=long_scales(X), ARD=True)
     kernel = GPy.kern.Bias(d) + GPy.kern.Linear(d, ARD=True) + smooth
-    gp = GPy.models.GPRegression(X, y[:, None], kernel)
+    if n_inducing:
+        gp = GPy.models.SparseGPRegression(X, y[:, None], kernel, Z=X[:n_inducing].copy())
+    else:
+        gp = GPy.models.GPRegression(X, y[:, None], kernel)
     gp.optimize()
 
     def predict(X_new):
@@ -74,7 +77,7 @@ def fit_gpy(X, y):
     return predict
 
 
-def fit_gpytorch(X, y):
+def fit_gpytorch(X, y, n_inducing=None):
     import gpytorch
     import torch
 
@@ -91,6 +94,9 @@ def fit_gpytorch(X, y):
             linear = k.LinearKernel(ard_num_dims=d, variance_constraint=positive)
             smooth = k.RBFKernel(ard_num_dims=d).initialize(lengthscale=np.sqrt(d).item())
             self.kernel = linear + k.ScaleKernel(smooth)
+            if n_inducing:
+                points = X[:n_inducing].clone()
+                self.kernel = k.InducingPointKernel(self.kernel, points, self.likelihood)
 
         def forward(self, x):
             return gpytorch.distributions.MultivariateNormal(self.mean(x), self.kernel(x))

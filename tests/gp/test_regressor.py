@@ -220,7 +220,7 @@ def test_pickled_and_cloned_models_agree(gp):
 
 def test_too_many_rows_are_refused_at_once(gp):
     with pytest.raises(ValueError, match=r"100,000 rows .* limit is 15,000.* 240\.0 GB"):
-        GP().fit(np.zeros((100_000, 1)), np.zeros(100_000))
+        GP(n_inducing=None).fit(np.zeros((100_000, 1)), np.zeros(100_000))
     with pytest.raises(ValueError, match="limit is 7,500"):
         GP(RBF()).fit(np.zeros((10_000, 1)), np.zeros(10_000))
     with pytest.raises(ValueError, match="limit is 15,000"):

@@ -4,11 +4,10 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats
-from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.edges import EdgeEstimates
 from skgenenet.network.per_gene_gp.dynamics import GeneGP, GPDynamics
-from skgenenet.network.per_gene_gp.target import fit_target
+from skgenenet.network.per_gene_gp.target import exact_gp, fit_target
 from skgenenet.network.workers import Workers
 from skgenenet.series import TimeCourses
 
@@ -61,6 +60,6 @@ def _fit_gene(
             columns = np.union1d(
                 np.flatnonzero(is_input | (estimates[0] >= 0.5) | (belief == 1)), [target]
             )
-        gp = LinearSEGaussianProcessRegressor(kernel, prune=False, random_state=seed)
+        gp = exact_gp(kernel, seed, prune=False)
         gp.fit(X[:, columns], y)
     return estimates, GeneGP(gp.posteriors_[0], columns)

@@ -49,6 +49,15 @@ class TargetFit(NamedTuple):
     nonlinearity: Floats
 
 
+def exact_gp(
+    kernel: Kernel | None, random_state: Seed, prune: bool = True
+) -> LinearSEGaussianProcessRegressor:
+    """Return the paper's GP. The network has set wild values aside before it sees any."""
+    return LinearSEGaussianProcessRegressor(
+        kernel, prune=prune, robust=False, n_inducing=None, random_state=random_state
+    )
+
+
 def fit_target(
     X: Floats,
     y: Floats,
@@ -74,7 +83,7 @@ def fit_target(
     -------
     TargetFit
     """
-    gp = LinearSEGaussianProcessRegressor(kernel, random_state=random_state).fit(X, y)
+    gp = exact_gp(kernel, random_state).fit(X, y)
     posterior = gp.posteriors_[0]
     data = standardise(posterior.X, posterior.y)
     if not (data.y.any() and data.varies.any()):

@@ -65,7 +65,7 @@ def fit_dependency(
     typical = np.ma.masked_invalid(X[rows]).mean(axis=0).filled(0.0)
     X, y = np.where(np.isnan(X[rows]), typical, X[rows]), y[rows]
     # The network has chosen the regulators, so the GP is not to drop one that has a close rival.
-    gp = LinearSEGaussianProcessRegressor(prune=False, random_state=0).fit(X, y)
+    gp = LinearSEGaussianProcessRegressor(prune=False, robust=False).fit(X, y)
 
     def with_others_typical(points: Floats) -> Floats:
         return np.c_[points, np.tile(typical[len(shown) :], (len(points), 1))]
