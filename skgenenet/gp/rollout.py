@@ -1,11 +1,11 @@
 """Uncertainty carried over many steps of a GP map, by matching moments at each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.gaussian import nearest_covariance
+from skgenenet.gaussian import diagonal, nearest_covariance
 from skgenenet.gp.moments import Need, Propagated, overflow_reported, propagate
 from skgenenet.gp.moments_expansion import Expansion
 
@@ -40,10 +40,15 @@ def with_inputs(mean: Floats, cov: Floats, inputs: Floats) -> tuple[Floats, Floa
 
 
 def roll(
-    gps: Expansion, noise: Floats, mean: Floats, cov: Floats, inputs: Floats
+    gps: Expansion,
+    noise: Callable[[Floats, Floats], Floats],
+    mean: Floats,
+    cov: Floats,
+    inputs: Floats,
 ) -> Iterator[tuple[Floats, Floats]]:
-    """Yield the means and covariances after each step of f(state, inputs) + N(0, diag(noise)).
+    """Yield the means and covariances after each step of f(state, inputs) + noise.
 
+    `noise` gives the variances for the states' means and the inputs.
     `mean` and `cov` have a row per start. `inputs` has shape (n_steps, n_starts, n_inputs).
     """
     for step, drive in enumerate(inputs, start=1):
@@ -51,6 +56,7 @@ def roll(
             f"The fitted dynamics are unstable: the forecast overflows at step {step}. "
             "Ask for fewer steps."
         ):
-            mean, cov, _ = advance(gps, mean, cov, drive)
-            cov = nearest_covariance(cov + np.diag(noise))
+            moved = advance(gps, mean, cov, drive)
+            diagonal(moved.cov)[:] += noise(mean, drive)
+            mean, cov = moved.mean, nearest_covariance(moved.cov)
         yield mean, cov

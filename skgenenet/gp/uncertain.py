@@ -232,7 +232,8 @@ class UncertainInputGPPredictor(MultiOutputMixin, GapAwareRegressorMixin, BaseEs
             drives[:] = InputCoding(self._features[others], {}).read(inputs, n_steps)[:, None]
         gps = reordered(self._gps, np.r_[self._states, others])
         with blas_threads_for(self._n_rows):
-            path = zip(*roll(gps, self._noise * include_noise, mean, cov, drives), strict=True)
+            steps = roll(gps, lambda *_: self._noise * include_noise, mean, cov, drives)
+            path = zip(*steps, strict=True)
         return Rollout(*(np.stack(part, axis=1)[0 if np.ndim(u) == 1 else ...] for part in path))
 
     def __sklearn_is_fitted__(self) -> bool:

@@ -42,8 +42,6 @@ class Candidate:
     ----------
     dynamics : Dynamics
     noise : Noise
-    root : ndarray or None
-        The uncertainty of the GPs, for `Dynamics.expansion`.
     fit : float
         The one-step log density per training value, at the best overall noise level.
     optimism : float
@@ -52,7 +50,6 @@ class Candidate:
 
     dynamics: Dynamics
     noise: Noise
-    root: Floats | None = None
     fit: float = -np.inf
     optimism: float = 1.0
 
@@ -106,14 +103,14 @@ def _rounds(start: Candidate, grid: Grid, free_running: bool) -> Iterator[tuple[
         observers = [hold(filtered, noise, grid)]
         if free_running:
             observers.append(_blinded(observers[0], dynamics))
-        dynamics, means, root, latest, damping = improve(dynamics, observers, damping)
+        dynamics, means, latest, damping = improve(dynamics, observers, damping)
         # It sets the noise, which sets the next optimism: averaging keeps that loop calm.
         optimism = latest if number == 1 else float(np.sqrt(optimism * latest))
         filtered = refilter(dynamics.expansion(), noise, grid, filtered, means)
         smoothed = run_smoother(filtered, noise, grid)
         noise = refit_noise(noise, filtered, smoothed, grid, min(optimism, _MAX_OPTIMISM))
         noise = refit_start(noise, smoothed, grid)
-        model = Candidate(dynamics, noise, root, _fit(filtered, grid), optimism)
+        model = Candidate(dynamics, noise, _fit(filtered, grid), optimism)
         # Optimism rises before the fit has caught up, so within a run it counts half.
         progress = (model.fit + model.merit) / 2
         if free_running:

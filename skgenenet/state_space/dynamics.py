@@ -96,16 +96,12 @@ class Dynamics:
         bumps = [correlations(z, *pair) for pair in zip(self.points, self.relevance, strict=True)]
         return np.stack(bumps) @ self.whitener.mT
 
-    def expansion(self, root: Floats | None = None) -> Expansion:
-        """Return the GPs; ``root.mT @ root`` is the covariance of offset, slopes and values."""
+    def expansion(self) -> Expansion:
+        """Return the GPs' posterior means, in the form that the exact moments take."""
         n_states, _, n_z = self.points.shape
-        root = np.zeros((n_states, 0, self.values.stop)) if root is None else root.copy()
-        root[..., self.values] = root[..., self.values] @ self.whitener
         weights = np.c_[self.theta[:, : self.slopes.stop], self.bump_weights]
-        amplitude, signs = np.zeros(n_states), np.ones(root.shape[1])
-        return make_expansion(
-            np.zeros(n_z), self.points, self.relevance, weights, amplitude, root, signs
-        )
+        no_variance = np.zeros(n_states), np.zeros((n_states, 0, self.values.stop)), np.zeros(0)
+        return make_expansion(np.zeros(n_z), self.points, self.relevance, weights, *no_variance)
 
     def rescaled(self, centre: Floats, scale: Floats) -> "Dynamics":
         """Return the same dynamics for (state - centre) / scale."""

@@ -117,11 +117,6 @@ def condition(
     return Conditioned(mean + apply(gain, innovation), narrowed, innovation, precision, gain)
 
 
-def measure(noise: Noise, mean: Floats, cov: Floats) -> tuple[Floats, Floats]:
-    """Return each gene's mean and variance, without measurement noise, in states N(mean, cov)."""
-    return mean @ noise.sensor.T, np.maximum(diagonal(noise.sensor @ cov @ noise.sensor.T), 0)
-
-
 def log_densities(update: Conditioned) -> Floats:
     """Return each measurement's log density, 0 if missing; a row sums to its joint log density."""
     whitener = update.whitener

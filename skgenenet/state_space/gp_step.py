@@ -36,8 +36,6 @@ class Improvement(NamedTuple):
     dynamics : Dynamics
     means : ndarray of shape (n_points, n_states)
         The first observer's filtered states.
-    root : ndarray of shape (n_states, n_weights, n_weights)
-        For `Dynamics.expansion`: the uncertainty of each GP, given the others.
     optimism : float
         The factor by which the first observer's squared errors grow on data left out of the fit.
     damping : float
@@ -46,7 +44,6 @@ class Improvement(NamedTuple):
 
     dynamics: Dynamics
     means: Floats
-    root: Floats
     optimism: float
     damping: float
 
@@ -84,9 +81,8 @@ def improve(dynamics: Dynamics, observers: Sequence[Observer], damping: float) -
     inverse_root, determined = _inverse_root(local.hessian), np.zeros_like(dynamics.theta)
     determined[free] = 1 - (inverse_root**2).sum(axis=0) / dynamics.prior[free]
     optimism = _optimism(local, inverse_root.T @ (inverse_root @ local.descent))
-    root = _weight_roots(dynamics, local.hessian)
     dynamics = _reweighted(dynamics, determined.clip(1e-9, 1))
-    return Improvement(dynamics, paths[0].mean, root, optimism, damping)
+    return Improvement(dynamics, paths[0].mean, optimism, damping)
 
 
 def _assess(dynamics: Dynamics, observers: Sequence[Observer]) -> tuple[float, list[Track]]:
@@ -149,17 +145,6 @@ def _optimism(local: _Quadratic, step: Floats) -> float:
 
 def _inverse_root(matrix: Floats) -> Floats:
     return lapack.dtrtri(np.linalg.cholesky(matrix), lower=1)[0]
-
-
-def _weight_roots(dynamics: Dynamics, hessian: Floats) -> Floats:
-    """Condition each GP on the others: jointly they can rescale hidden variables at no cost."""
-    n_weights = dynamics.values.stop
-    output, column = np.nonzero(dynamics.prior)
-    roots = np.zeros((len(dynamics.theta), n_weights, n_weights))
-    for state, root in enumerate(roots):
-        own = np.flatnonzero((output == state) & (column < n_weights))
-        root[np.ix_(column[own], column[own])] = _inverse_root(hessian[np.ix_(own, own)])
-    return roots
 
 
 def _reweighted(dynamics: Dynamics, determined: Floats) -> Dynamics:

@@ -15,14 +15,13 @@ from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.forecast import Forecast, forecast_each_series
+from skgenenet.gaussian import diagonal
 from skgenenet.gp.moments import overflow_reported
-from skgenenet.gp.rollout import roll
 from skgenenet.series import TimeCourses, read_courses
+from skgenenet.state_space.averaging import Prediction
 from skgenenet.state_space.filtering import (
-    Filtered,
     condition,
     log_densities,
-    measure,
     run_filter,
     run_smoother,
 )
@@ -37,20 +36,15 @@ MAX_INDUCING = 100
 MAX_POINTS = 100_000
 # The size of learning's largest arrays, which lowers the limit on points for many variables.
 _MAX_ENTRIES = 150_000_000
+_OVERFLOW = "The filter overflows: the data lie far outside the fitted range."
 
 
-class _Pass(NamedTuple):
-    """Standardised data, their grid, their points on it, and the filter's result."""
+class _Layout(NamedTuple):
+    """Standardised data, their grid, and where each row of the user's table lies on it."""
 
     courses: TimeCourses
     grid: Grid
-    at: Ints
-    filtered: Filtered
-
-    @property
-    def rows(self) -> Ints:
-        """Where each row of the user's table lies on the grid."""
-        return self.at[self.courses.point]
+    rows: Ints
 
 
 class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEstimator):
@@ -67,14 +61,14 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         The columns that are external inputs; positions for an array.
     n_inducing : int, default=20
         The points through which each nonlinear part passes. With 0 the model is linear.
-    n_restarts : int, default=3
-        The number of starts beyond the first.
+    n_restarts : int, default=5
+        The number of starts beyond the first. Predictions average over those that end well.
     max_iter : int, default=100
         The most rounds of learning from one start.
     tol : float, default=0.005
         A start ends when six rounds raise the log density per value by less than this.
     random_state : int, Generator or None
-        Seeds the starts that follow the fixed ones. The default four are all fixed.
+        Seeds the starts that follow the fixed ones. The default six are all fixed.
 
     Attributes
     ----------
@@ -104,7 +98,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         *,
         inputs: Sequence[Hashable] | str | None = None,
         n_inducing: int = 20,
-        n_restarts: int = 3,
+        n_restarts: int = 5,
         max_iter: int = 100,
         tol: float = 0.005,
         random_state: Seed = None,
@@ -146,7 +140,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         step, scales = find_step(courses), (find_scales(courses.rows), find_scales(courses.inputs))
         grid, _ = lay_out(standardised(courses, *scales), step, self._max_points)
         with blas_threads_for(MAX_VARIABLES):
-            gps, noise, n_rounds, converged, states = learn(
+            models, n_rounds, converged, states = learn(
                 grid,
                 n_hidden=self.n_hidden,
                 n_inducing=self.n_inducing,
@@ -155,16 +149,18 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
                 tol=self.tol,
                 rng=np.random.default_rng(self.random_state),
             )
+        noise = models.members[0].noise
         n_genes, driven = len(courses.genes), slice(noise.n_driven)
         slope = states.prior.slope[~grid.first, driven, driven].mean(axis=0)
         profiles = run_smoother(states, noise, grid).mean[:, driven]
         self._readout = hidden_readout(slope, profiles, n_genes)
-        self._gps, self._noise, self._scales = gps, noise, scales
+        self._models, self._scales = models, scales
         self.time_step_, self.n_iter_, self._n_features_out = step, n_rounds, self.n_hidden
-        drift = np.resize(noise.process[noise.n_driven :], n_genes)
+        steps = np.sum([member.weight * member.noise.process for member in models.members], axis=0)
+        process, drift = steps[:n_genes], np.resize(steps[noise.n_driven :], n_genes)
         self.process_noise_, self.measurement_noise_, self.drift_ = (
             pd.Series(variance * scales[0].spread ** 2, index=courses.genes)
-            for variance in (noise.process[:n_genes], noise.measurement, drift)
+            for variance in (process, models.measurement, drift)
         )
         if not converged:
             message = f"The fit was still improving after max_iter={self.max_iter} rounds."
@@ -207,14 +203,15 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         std : ndarray of the same shape
             Only with `return_std`.
         """
-        run = self._filter(X, series, time)
-        smoothed = run_smoother(run.filtered, self._noise, run.grid)
-        (weights, offset), driven = self._readout, slice(self._noise.n_driven)
-        mean = smoothed.mean[run.rows, driven] @ weights + offset
+        (_, grid, rows), (gps, noise, *_) = self._lay_out(X, series, time), self._models.members[0]
+        with overflow_reported(_OVERFLOW):
+            smoothed = run_smoother(run_filter(gps, noise, grid), noise, grid)
+        (weights, offset), driven = self._readout, slice(noise.n_driven)
+        mean = smoothed.mean[rows, driven] @ weights + offset
         table = read_table(self, X, reset=False)
         if not return_std:
             return table.label_output(mean, self)
-        variance = (smoothed.cov[run.rows, driven, driven] @ weights * weights).sum(axis=1)
+        variance = (smoothed.cov[rows, driven, driven] @ weights * weights).sum(axis=1)
         return table.label_output(mean, self), np.sqrt(np.maximum(variance, 0))
 
     def predict(
@@ -244,10 +241,8 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         std : the same
             Only with `return_std`.
         """
-        run = self._filter(X, series, time)
-        prior = run.filtered.prior
-        moments = measure(self._noise, prior.mean[run.rows], prior.cov[run.rows])
-        mean, std = map(run.courses.label, self._in_user_units(*moments, include_noise))
+        courses, predicted = self._one_step(X, series, time)
+        mean, std = map(courses.label, self._in_user_units(predicted, include_noise))
         return (mean, std) if return_std else mean
 
     def score(
@@ -273,10 +268,11 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         float
             In the units of `X`; higher is better.
         """
-        run = self._filter(X, series, time)
-        rows, prior = run.courses.rows, run.filtered.prior
-        seen, state = 1.0 - np.isnan(rows), (prior.mean[run.rows], prior.cov[run.rows])
-        densities = log_densities(condition(self._noise, *state, np.nan_to_num(rows), seen))
+        courses, predicted = self._one_step(X, series, time)
+        seen, identity = 1.0 - np.isnan(courses.rows), np.eye(len(courses.genes))
+        noise = self._models.members[0].noise
+        noise = noise._replace(measurement=self._models.measurement, sensor=identity)
+        densities = log_densities(condition(noise, *predicted, np.nan_to_num(courses.rows), seen))
         densities -= np.log(self._scales[0].spread)
         return mean_by_row(np.where(seen, densities, np.nan), sample_weight)
 
@@ -309,24 +305,20 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
             The `mean` and `std`, labelled by time and gene.
         """
         history = self._read(X, series, time)
-        run = self._run(history)
-        ends = run.grid.room == 0
-        state = run.filtered.posterior
+        grid, _ = lay_out(standardised(history, *self._scales), self.time_step_, self._max_points)
         results: list[Floats] = []
 
         def simulate(points: slice, drives: Floats) -> tuple[Floats, Floats]:
             # All series advance together, at the first call: they differ only in their last inputs.
             if not results:
-                every = np.tile(run.grid.inputs[ends], (n_steps, 1, 1))
+                every = np.tile(grid.inputs[grid.room == 0], (n_steps, 1, 1))
                 if inputs is not None:
                     every[1:] = self._scales[1].apply(drives[1:, None])
-                path = roll(
-                    self._gps, self._noise.process, state.mean[ends], state.cov[ends], every
-                )
-                mean, variance = np.stack([measure(self._noise, *step) for step in path], axis=2)
-                results.extend(self._in_user_units(mean, variance, include_noise))
+                with blas_threads_for(MAX_VARIABLES), overflow_reported(_OVERFLOW):
+                    predicted = self._models.forecast(grid, every)
+                results.extend(self._in_user_units(predicted, include_noise))
             number = history.series[points.start]
-            return results[0][number], results[1][number]
+            return results[0][:, number], results[1][:, number]
 
         return forecast_each_series(history, n_steps, self.time_step_, inputs, simulate)
 
@@ -381,18 +373,20 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         check_is_fitted(self)
         return read_courses(self, X, series=series, time=time, inputs=self.inputs, reset=False)
 
-    def _filter(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> _Pass:
-        return self._run(self._read(X, series, time))
-
-    def _run(self, courses: TimeCourses) -> _Pass:
-        courses = standardised(courses, *self._scales)
+    def _lay_out(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> _Layout:
+        courses = standardised(self._read(X, series, time), *self._scales)
         grid, at = lay_out(courses, self.time_step_, self._max_points)
-        with overflow_reported("The filter overflows: the data lie far outside the fitted range."):
-            return _Pass(courses, grid, at, run_filter(self._gps, self._noise, grid))
+        return _Layout(courses, grid, at[courses.point])
 
-    def _in_user_units(
-        self, mean: Floats, variance: Floats, include_noise: bool
-    ) -> tuple[Floats, Floats]:
+    def _one_step(
+        self, X: Any, series: ArrayLike | None, time: ArrayLike | None
+    ) -> tuple[TimeCourses, Prediction]:
+        courses, grid, rows = self._lay_out(X, series, time)
+        with blas_threads_for(MAX_VARIABLES), overflow_reported(_OVERFLOW):
+            mean, cov = self._models.one_step(grid)
+        return courses, Prediction(mean[rows], cov[rows])
+
+    def _in_user_units(self, predicted: Prediction, include_noise: bool) -> tuple[Floats, Floats]:
         centre, scale, _ = self._scales[0]
-        std = np.sqrt(variance + self._noise.measurement * include_noise)
-        return centre + scale * mean, scale * std
+        std = np.sqrt(diagonal(predicted.cov) + self._models.measurement * include_noise)
+        return centre + scale * predicted.mean, scale * std

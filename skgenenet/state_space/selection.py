@@ -1,4 +1,4 @@
-"""Learning from several starts, and keeping the model that predicts best."""
+"""Learning from several starts, and keeping the models that predict best."""
 
 from dataclasses import replace
 from itertools import islice
@@ -6,18 +6,22 @@ from typing import NamedTuple
 
 import numpy as np
 
+from skgenenet.gaussian import diagonal
 from skgenenet.gp.moments import BreakdownError, overflow_reported
-from skgenenet.gp.moments_expansion import Expansion
 from skgenenet.gp.rollout import roll
 from skgenenet.state_space.alternation import Candidate, Run
+from skgenenet.state_space.averaging import Member, ModelAverage
+from skgenenet.state_space.doubt import Doubt
 from skgenenet.state_space.filtering import Filtered, Noise, condition, log_densities, run_filter
 from skgenenet.state_space.grid import Grid
 from skgenenet.state_space.noise_step import with_baselines
 from skgenenet.state_space.starts import Guess, first_model, guess_states
 
-# Every start gets this many rounds, and then the best few go on.
+# Linear starts get this many rounds, and then the best goes on.
 _HEAT = 8
-_N_FINALISTS = 2
+# A model's weight in the average is exp(_SHARPNESS x its log density per value, one step and far
+# ahead). One with less than this share of the best one's weight is dropped.
+_SHARPNESS, _LEAST_WEIGHT = 4.0, 0.2
 _STEPS_PER_INDUCING_POINT = 4
 # The gain in log likelihood, per gene, that drifting baselines must bring.
 _DRIFT_EVIDENCE = 1.5
@@ -26,10 +30,9 @@ _MAX_HORIZON = 200
 
 
 class Learnt(NamedTuple):
-    """The chosen model, how its run ended, and its filter on the training data."""
+    """The models, how the best one's run ended, and its filter on the training data."""
 
-    gps: Expansion
-    noise: Noise
+    models: ModelAverage
     n_rounds: int
     converged: bool
     filtered: Filtered
@@ -50,24 +53,46 @@ def learn(
     n_steps = int(np.count_nonzero(grid.counts.any(axis=1) & ~grid.first))
     n_points, heat = min(n_inducing, n_steps // _STEPS_PER_INDUCING_POINT), min(_HEAT, max_iter)
 
-    def race(field: list[Guess], n_points: int, n_finalists: int) -> list[Run]:
-        runs = [Run(Candidate(*first_model(guess, grid, n_points)), grid, tol) for guess in field]
-        runs.sort(key=lambda run: -run.until(heat).best.merit)
-        return [run.until(max_iter) for run in runs[:n_finalists]]
+    def start(guess: Guess, n_points: int) -> Run:
+        return Run(Candidate(*first_model(guess, grid, n_points)), grid, tol)
 
-    finalists = race(guesses[: 2 if n_hidden else 1], 0, 1)
-    linear = finalists[0].best
+    straight = [start(guess, 0) for guess in guesses[: 2 if n_hidden else 1]]
+    runs = [max(straight, key=lambda run: run.until(heat).best.merit).until(max_iter)]
+    linear = runs[0].best
     if grid.inputs.any():
         # A system that barely forgets can be predicted well one step ahead, yet simulated badly.
-        start = replace(linear, dynamics=linear.dynamics.damped())
-        finalists.append(Run(start, grid, tol, free_running=True).until(max_iter))
-    if n_points:
-        finalists += race(guesses, n_points, _N_FINALISTS)
-    winner = max(finalists, key=lambda run: run.best.merit + _forecast_merit(run.best, grid))
-    model = _with_any_drift(winner.best, linear, grid, heat, tol)
-    filtered = run_filter(model.dynamics.expansion(), model.noise, grid)
-    gps = _uncertain_gps(model, filtered, grid)
-    return Learnt(gps, model.noise, winner.n_rounds, winner.converged, filtered)
+        damped = replace(linear, dynamics=linear.dynamics.damped())
+        runs.append(Run(damped, grid, tol, free_running=True).until(max_iter))
+    runs += [start(guess, n_points).until(max_iter) for guess in guesses if n_points]
+    merits = np.nan_to_num(
+        [run.best.merit + _forecast_merit(run.best, grid) for run in runs], nan=-1e9, neginf=-1e9
+    )
+    weights = np.exp(_SHARPNESS * (merits - merits.max()))
+    kept = np.argsort(-weights, kind="stable")[: np.sum(weights >= _LEAST_WEIGHT)]
+    models = _with_any_drift([runs[k].best for k in kept], linear, grid, heat, tol)
+    filters = [run_filter(model.dynamics.expansion(), model.noise, grid) for model in models]
+    members = [
+        Member(
+            model.dynamics.expansion(),
+            model.noise,
+            _doubt(model.noise, filtered, grid),
+            float(weight),
+        )
+        for model, filtered, weight in zip(
+            models, filters, weights[kept] / weights[kept].sum(), strict=True
+        )
+    ]
+    best = runs[kept[0]]
+    return Learnt(ModelAverage(members), best.n_rounds, best.converged, filters[0])
+
+
+def _doubt(noise: Noise, filtered: Filtered, grid: Grid) -> Doubt:
+    z = np.c_[filtered.posterior.mean[:, : noise.n_driven], grid.inputs]
+    reached = grid.counts.any(axis=1) & ~grid.first
+    errors = diagonal(noise.sensor @ filtered.prior.cov[reached] @ noise.sensor.T)
+    errors = np.median(errors, axis=0) + noise.measurement
+    errors = np.pad(errors, (0, len(noise.process) - len(errors)))
+    return Doubt.of(z[np.flatnonzero(reached) - 1], errors)
 
 
 def _forecast_merit(model: Candidate, grid: Grid) -> float:
@@ -81,7 +106,7 @@ def _forecast_merit(model: Candidate, grid: Grid) -> float:
         with overflow_reported():
             state = run_filter(gps, noise, grid, "variance").posterior
             start = state.mean[origins], state.cov[origins]
-            path = roll(gps, noise.process, *start, grid.inputs[left])
+            path = roll(gps, lambda *_: noise.process, *start, grid.inputs[left])
             means, covs = map(np.concatenate, zip(*path, strict=True))
             update = condition(noise, means, covs, grid.values[reached], grid.counts[reached])
             total = log_densities(update).sum()
@@ -92,38 +117,22 @@ def _forecast_merit(model: Candidate, grid: Grid) -> float:
 
 
 def _with_any_drift(
-    model: Candidate, linear: Candidate, grid: Grid, n_rounds: int, tol: float
-) -> Candidate:
-    """Add drifting baselines if the data call for them.
+    models: list[Candidate], linear: Candidate, grid: Grid, n_rounds: int, tol: float
+) -> list[Candidate]:
+    """Add drifting baselines if the data call for them, as judged by the first model.
 
     This comes last, so that drift cannot take the place of a hidden variable. The linear model
     is heard first, since a nonlinear one can mimic drift on its training data.
     """
-    n_values, gains = np.count_nonzero(grid.counts[~grid.first]), []
-    for steady in [linear] if model is linear else [linear, model]:
+
+    def with_drift(steady: Candidate) -> Candidate:
         start = replace(steady, noise=with_baselines(steady.noise, grid))
-        drifting = Run(start, grid, tol).until(n_rounds).best
+        return Run(start, grid, tol).until(n_rounds).best
+
+    n_values, gains = np.count_nonzero(grid.counts[~grid.first]), []
+    for steady in [linear] if models[0] is linear else [linear, models[0]]:
+        drifting = with_drift(steady)
         gains.append((drifting.fit - steady.fit) * int(n_values))
         if not sum(gains) / len(gains) > _DRIFT_EVIDENCE * grid.values.shape[1]:
-            return model
-    return drifting
-
-
-def _uncertain_gps(model: Candidate, filtered: Filtered, grid: Grid) -> Expansion:
-    """Return the GPs with their posterior variance, which grows away from the training states.
-
-    Moment matching treats that variance as fresh noise at each step, and the fitted noise already
-    covers the errors near the data. So there it is held to half the process noise.
-    """
-    if model.root is None:
-        return model.dynamics.expansion()
-    driven, state = slice(model.noise.n_driven), filtered.posterior
-    z = np.c_[state.mean[:, driven], grid.inputs]
-    linear, cov = np.c_[np.ones(len(z)), z], state.cov[:, driven, driven].mean(axis=0)
-    root = model.root.copy()
-    for k, features in enumerate(model.dynamics.features(z)):
-        slopes = root[k, :, 1 : 1 + len(cov)]
-        variance = ((np.c_[linear, features] @ root[k].T) ** 2).sum() / len(z)
-        variance += np.vdot(slopes @ cov, slopes)
-        root[k] *= np.sqrt(min(model.noise.process[k] / (2 * variance), 1))
-    return model.dynamics.expansion(root)
+            return models
+    return [drifting, *map(with_drift, models[1:])]

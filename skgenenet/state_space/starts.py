@@ -50,6 +50,8 @@ def guess_states(grid: Grid, n_hidden: int, rng: np.random.Generator) -> Iterato
         yield guess(_copies(grid.inputs, grid, range(-memory * n_hidden - 1, 0)))
     yield guess(ahead, _SHARP)
     yield guess(_copies(genes, grid, range(-span, 0)), _SHARP)
+    yield guess(_foreseen(genes, grid, window), _SHARP)
+    yield guess(_copies(genes, grid, range(-span, 0)))
     data = np.c_[genes, grid.inputs]
     while True:
         back, forth = rng.integers(span, 2 * window + 1, size=2)

@@ -7,6 +7,7 @@ linear kernel, so its linear part has one variance.
 """
 
 import warnings
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -160,6 +161,30 @@ def likelihood_row(n, d):
     return n, d, 1e3 * ours, 1e3 * least, ours / least, peak / K.nbytes
 
 
+def arm(n):
+    """The reach of an arm with ten joints: every input matters, and all interact."""
+    rng = np.random.default_rng(1)
+    X = rng.uniform(size=(n + 2000, 10))
+    angles = np.cumsum(2.5 * (X - 0.5), axis=1)
+    y = rng.normal(np.hypot(np.cos(angles).sum(1) - 1, np.sin(angles).sum(1) - 2), 0.1)
+    return X[:n], y[:n], X[n:], y[n:]
+
+
+def sparse_rows(peers):
+    """The peers start from so many of the rows as inducing points, and optimise those too."""
+    for label, case, n_points in [
+        ("synthetic, 10,000 x 10", synthetic(10_000, 10), 100),
+        ("arm, 10,000 x 10", arm(10_000), 300),
+        ("synthetic, 100,000 x 10", synthetic(100_000, 10), None),
+        ("arm, 100,000 x 10", arm(100_000), None),
+    ]:
+        ours, *quality = measure(fit_ours, *case)
+        yield label, "skgenenet", ours, 1.0, *quality
+        for name, fit in peers.items() if n_points else []:
+            seconds, *quality = measure(partial(fit, n_inducing=n_points), *case)
+            yield label, f"{name}, {n_points} points", seconds, seconds / ours, *quality
+
+
 def main(data):
     """Time the GP's likelihood and its whole fit."""
     header = ["N", "d", "ms", "dpotrf + dpotri, ms", "Ratio", "Peak memory, N x N arrays"]
@@ -190,6 +215,8 @@ def main(data):
         f"\nAgainst the fastest peer of each case: {gmean(speedups):.1f} times faster "
         f"(geometric mean), {min(speedups):.1f} times at least."
     )
+    peers = {name: fits[name] for name in ("GPy", "GPyTorch") if name in fits}
+    print_table("GP fit with inducing points", header, sparse_rows(peers))
 
 
 if __name__ == "__main__":

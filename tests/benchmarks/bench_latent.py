@@ -59,6 +59,7 @@ def tables_with_gaps(data):
     for n, q, noise in [(2000, 10, 0.5), (2000, 5, 1.0), (20_000, 10, 0.5)]:
         X = low_rank(n, 200, q, noise, rng)
         yield f"{n:,} x 200, noise {noise}", X, rng.random(X.shape) < 0.2, q
+        yield "the same, 0 to 60% by column", X, rng.random(X.shape) < np.linspace(0, 0.6, 200), q
     if data is None:
         print("(No data folder was given, so Spellman's yeast data are left out.)")
         return
@@ -82,13 +83,18 @@ def gap_rows(tables, libraries):
 
 def complete_rows():
     rng = np.random.default_rng(0)
-    for n, d in [(200, 20), (100_000, 50), (20_000, 200), (100, 20_000), (600, 5000), (2000, 5000)]:
+    tall, square = (
+        [(200, 20), (100_000, 50), (20_000, 200)],
+        [(520, 480), (1000, 1000), (3000, 2500)],
+    )
+    for n, d in [*tall, *square, (100, 20_000), (600, 5000), (2000, 5000)]:
         for rank in (10, 0):
             X = low_rank(n, d, rank, 1.0, rng)
             ours, ppca = timed(partial(ProbabilisticPCA(10).fit, X), repeats=5)
             theirs, pca = timed(partial(PCA(10, random_state=0).fit, X), repeats=5)
             kept = ppca.subspace_variance_share_ / pca.explained_variance_ratio_.sum()
-            yield f"{n:,} x {d:,}", rank, ours, theirs, theirs / ours, f"{kept:.4f}"
+            apply = [timed(partial(model.transform, X), repeats=9)[0] for model in (pca, ppca)]
+            yield f"{n:,} x {d:,}", rank, ours, theirs / ours, f"{kept:.4f}", apply[0] / apply[1]
 
 
 def digits_rows():
@@ -120,7 +126,7 @@ def main(data: Path | None):
     )
     print_table(
         "Probabilistic PCA on complete data, 10 components",
-        ["Shape", "True rank", "Fit (s)", "PCA (s)", "Times ours", "Variance found, over PCA's"],
+        ["Shape", "True rank", "Fit (s)", "PCA, times ours", "Variance over PCA's", "In transform"],
         complete_rows(),
     )
     print_table(

@@ -6,8 +6,9 @@ from harness import print_table, run, timed
 from scipy.stats import spearmanr
 
 from skgenenet import GPStateSpaceModel
-from skgenenet.datasets import make_hidden_regulator, three_variable_map
-from skgenenet.state_space.filtering import measure, predict
+from skgenenet.datasets import make_circadian_clock, make_hidden_regulator, three_variable_map
+from skgenenet.state_space.averaging import Prediction
+from skgenenet.state_space.filtering import predict, run_filter
 
 # The mean of five seeds in its authors' log: github.com/TengjieZheng/rgpssm at 4859087.
 RGPSSM = {
@@ -53,12 +54,14 @@ def split(data):
 
 def mean_only_forecast(model, history):
     """The last step's mean and std if each step takes the mean before it as certain."""
-    state = model._filter(history, None, None).filtered.posterior
+    (gps, noise, *_), grid = model._models.members[0], model._lay_out(history, None, None).grid
+    state = run_filter(gps, noise, grid).posterior
     mean = state.mean[HISTORY - 1 :: HISTORY]
     certain = np.zeros_like(state.cov[: len(mean)])
     for _ in range(HORIZON):
-        mean, cov, _ = predict(model._gps, model._noise, mean, certain, mean[:, :0])
-    return model._in_user_units(*measure(model._noise, mean, cov), include_noise=True)
+        mean, cov, _ = predict(gps, noise, mean, certain, mean[:, :0])
+    genes = Prediction(mean @ noise.sensor.T, noise.sensor @ cov @ noise.sensor.T)
+    return model._in_user_units(genes, include_noise=True)
 
 
 def coverage_row(system):
@@ -98,7 +101,31 @@ def dynamics_row(folder, name):
     forecasts = [m.forecast(train, len(test), inputs=test) for m in (model, linear.fit(train))]
     errors = [forecast.mean["y"].to_numpy() - test["y"].to_numpy() for forecast in forecasts]
     covered = (abs(errors[0]) < 1.96 * forecasts[0].std["y"].to_numpy()).mean()
-    return name, *(np.sqrt((e**2).mean()) for e in errors), RGPSSM[name], f"{covered:.0%}", seconds
+    one_step = inside(model, data)[len(train) :].mean()
+    rmse = [np.sqrt((e**2).mean()) for e in errors]
+    return name, *rmse, RGPSSM[name], f"{covered:.0%}", f"{one_step:.0%}", seconds
+
+
+def inside(model, data):
+    """Whether each value lies inside its one-step 95% interval."""
+    mean, std = model.predict(data, return_std=True)
+    return (abs(data[mean.columns] - mean) < 1.96 * std).to_numpy()
+
+
+def short_row(circuit, n_points):
+    """Train on the start of one series; test on the other series, and on its own next points."""
+    covered = []
+    for seed in range(10, 18):
+        if circuit == "clock":
+            data, inputs = make_circadian_clock(random_state=seed).expression, ["light"]
+        else:
+            data = make_hidden_regulator(circuit, n_series=8, n_points=25, random_state=seed)
+            data, inputs = data.expression.drop(columns="R"), None
+        model = GPStateSpaceModel(inputs=inputs).fit(data.loc[[1]].iloc[:n_points])
+        hits, step = inside(model, data), data.groupby("series").cumcount().to_numpy()
+        own = data.index.isin([1], level="series")
+        covered.append([hits[~own & (step > 0)].mean(), hits[own & (step >= n_points)].mean()])
+    return circuit, n_points, *(f"{share:.0%}" for share in np.mean(covered, axis=0))
 
 
 def main(data=None):
@@ -108,9 +135,15 @@ def main(data=None):
     else:
         print_table(
             "Simulating the second half of a series from its input, with three hidden variables",
-            ["Series", "RMSE", "Linear", "RGPSSM", "95% interval covers", "Fit (s)"],
+            ["Series", "RMSE", "Linear", "RGPSSM", "95% interval covers", "One step", "Fit (s)"],
             (dynamics_row(data / "dynamics", name) for name in RGPSSM),
         )
+    circuits = ["repressilator", "ring", "fan", "feedback", "clock"]
+    print_table(
+        "Values inside the one-step 95% interval, after training on one short series",
+        ["Circuit", "Training points", "New series", "The same series, later"],
+        (short_row(circuit, n_points) for circuit in circuits for n_points in (12, 18)),
+    )
     print_table(
         "A removed regulator: one hidden variable against none, on new series",
         ["Circuit", "Rank correlation", "Forecast RMSE", "Without", "Score", "Without"],

@@ -266,7 +266,7 @@ def test_awkward_data_give_finite_fits_no_worse_than_the_mean(n, d, powers, ties
     if ties:
         rows, targets = rows.round(), targets.round()
     rows, targets = rows * 10.0 ** powers[0], targets * 10.0 ** powers[1]
-    mean, std = clone(model).fit(rows, targets).predict(rows, return_std=True)
+    mean, std = clone(model).set_params(robust=False).fit(rows, targets).predict(rows, True)
     assert (np.isfinite(std) & (std > 0)).all()
     slack = 1e-9 * np.abs(targets).max()
     assert np.sqrt(np.mean((mean - targets) ** 2)) <= targets.std() + slack
