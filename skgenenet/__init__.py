@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from skgenenet.sequences import DNAWalkTraits
     from skgenenet.state_space.model import GPStateSpaceModel
 
+    __version__: str
+
 # Imported on first use, so that `skgenenet --help` does not wait for scikit-learn.
 _HOMES = {
     "ARDNetworkInferrer": "network.estimator",
@@ -40,6 +42,8 @@ __all__ = [
 
 
 def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version(__name__)
     if name not in _HOMES:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOMES[name]}"), name)

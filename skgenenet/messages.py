@@ -4,6 +4,13 @@ import difflib
 import math
 from collections.abc import Iterable
 
+SCALE_WORDS = {
+    "linear": "levels on a linear scale",
+    "log": "logarithms",
+    "counts": "counts",
+    "ct": "qPCR cycle thresholds",
+}
+
 
 def listing(names: Iterable[object], most: int = 10) -> str:
     """Join the first `most` names, and say how many more there are."""

@@ -174,7 +174,7 @@ class TimeCourses:
             self,
             point=point.ravel()[self.point],
             series=series[chosen],
-            time=self.elapsed[chosen],
+            time=(self.time[self.first][into[self.series]] + self.elapsed)[chosen],
             inputs=self.inputs[chosen],
             perturbations=self.perturbations.of_samples(chosen),
             series_names=self.series_names[leaders],

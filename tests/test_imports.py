@@ -1,6 +1,7 @@
 """The rules of docs/architecture.md."""
 
 import ast
+import tomllib
 from graphlib import TopologicalSorter
 from pathlib import Path
 
@@ -86,3 +87,8 @@ def test_no_part_imports_the_private_names_of_another():
 
 def test_every_public_name_can_be_imported():
     assert [getattr(skgenenet, name).__name__ for name in dir(skgenenet)] == skgenenet.__all__
+
+
+def test_the_version_is_that_of_the_project():
+    project = tomllib.loads((PACKAGE.parent / "pyproject.toml").read_text(encoding="utf-8"))
+    assert skgenenet.__version__ == project["project"]["version"]

@@ -6,6 +6,8 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import NoReturn
 
+import skgenenet
+
 _EXAMPLES = """\
 examples:
   skgenenet infer -o results                       try it on a simulated clock
@@ -29,10 +31,10 @@ class _Parser(argparse.ArgumentParser):
 
 
 class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
-        from importlib.metadata import version  # Slower than all the rest of --help.
+    """Look the version up only when it is asked for: that is slower than all of --help."""
 
-        print(f"skgenenet {version('skgenenet')}")
+    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> NoReturn:
+        print(f"skgenenet {skgenenet.__version__}")
         parser.exit()
 
 

@@ -34,12 +34,13 @@ def list_checksums(options: Namespace) -> list[str]:
 
 def _predict(
     network: FittedNetwork,
+    X: pd.DataFrame,
     questions: Questions,
     n_steps: int,
     knockouts: pd.DataFrame | None,
 ) -> Predictions:
     """Add the single knockouts and the suggestions to what the user asked for."""
-    forecast = network.forecast(None, n_steps, inputs=questions.held) if n_steps else None
+    forecast = network.forecast(X, n_steps, inputs=questions.held) if n_steps else None
     if not questions.can_silence:
         return Predictions(None, None, forecast, knockouts)
     affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_DIRECT) // len(network.genes_)
@@ -68,7 +69,7 @@ def write_report(
     cut = options.min_probability
     if options.max_fdr is not None:
         cut = float(np.min(accepted["probability"].to_numpy(), initial=1))
-    predictions = _predict(network, questions, options.forecast, knockouts)
+    predictions = _predict(network, study.expression, questions, options.forecast, knockouts)
     data = report_data(network, study.expression, cut, predictions)
     advice = text.advise(network)
     if not questions.can_silence:

@@ -51,10 +51,7 @@ def write_network(
         warnings.warn(
             f"network.graphml holds the {MAX_GRAPH_EDGES:,} most probable edges only.", stacklevel=1
         )
-    edges = network.edges()
-    if len(edges) > MANY_PAIRS and not all_edges:
-        is_accepted = np.arange(len(edges)) < len(accepted)
-        edges = edges[(edges["probability"] >= SCENIC_FLOOR) | is_accepted | edges["prior"]]
+    edges = _listed_edges(network, accepted, all_edges)
     write_table(edges, folder / "edges.tsv")
     write_gmt(accepted, folder / "regulons.gmt")
     leads = edges[edges["probability"] >= SCENIC_FLOOR]
@@ -64,6 +61,16 @@ def write_network(
     write_table(network.samples_, folder / "samples.tsv")
     if len(network.inputs_):
         write_table(network.input_effects(), folder / "inputs.tsv")
+
+
+def _listed_edges(network: FittedNetwork, accepted: pd.DataFrame, all_edges: bool) -> pd.DataFrame:
+    if all_edges or len(network.regulators_) * len(network.targets_) <= MANY_PAIRS:
+        return network.edges()
+    in_prior = network.probabilities_.to_numpy()[network.in_prior_.to_numpy()]
+    # Sorting every pair of a genome would take seconds and gigabytes.
+    edges = network.edges(float(np.r_[SCENIC_FLOOR, accepted["probability"], in_prior].min()))
+    is_accepted = np.arange(len(edges)) < len(accepted)
+    return edges[(edges["probability"] >= SCENIC_FLOOR) | is_accepted | edges["prior"]]
 
 
 def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:

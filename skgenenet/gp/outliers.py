@@ -71,8 +71,6 @@ def _are_wild(y: Floats, mean: Floats, variance: Floats, kept: Bools) -> Bools:
     local[order] = median_filter(scores[order], min(window, len(y)))
     scale = np.maximum(local, np.median(scores)) / ndtri(0.75)
     far = np.where(kept, scores > _SUSPECT * scale, scores > _WILD * np.maximum(scale, 1))
-    # An error that is small beside the targets' spread does little harm, and is more often a
-    # sharp feature of the function than a fault.
     # A fit can bend towards wild rows, or drown in many, until their scores look ordinary.
     extreme = kept & (extremity > _SUSPECT * spread)
     far |= extreme & (errors > extremity / 2)

@@ -83,7 +83,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin,
     n_iter_ : int
         The iterations that the slowest output took.
     n_features_in_ : int
-    feature_names_in_ : ndarray of shape (n_features_in_,)
+    feature_names_in_ : ndarray of str
 
     Examples
     --------
@@ -420,7 +420,8 @@ def _warn_of_outliers(outliers: Bools, y: Any) -> None:
     names = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(len(outliers.T))
     if len(wild := names[outliers.any(axis=0)]):
         warnings.warn(
-            f"These rows have a target far from what the others predict, which was left out: "
+            "The rows with these labels have a target far from what the others predict, "
+            "which was left out: "
             f"{listing(wild)}. outliers_ marks them, and robust=False keeps them.",
             stacklevel=3,
         )

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skgenenet.io.cells import respell, shown
+from skgenenet.io.cells import keyword, respell, shown
 from skgenenet.io.design import Description, make_index, read_design
 from skgenenet.io.layouts import SYMBOL_HEADING
 from skgenenet.io.options import Options
@@ -54,7 +54,7 @@ def read_annotated(source: Any, layer: str | None, options: Options) -> pd.DataF
         expression = pd.DataFrame(np.asarray(matrix), index, genes)
     if len(design.columns) > 2:
         expression = pd.concat([expression, design.iloc[:, 2:].set_axis(index)], axis=1)
-    for column in [x for x in var if SYMBOL_HEADING.fullmatch(str(x).lower().replace("_", ""))][:1]:
+    for column in [x for x in var if SYMBOL_HEADING.fullmatch(keyword(str(x)))][:1]:
         expression.attrs["symbols"] = Symbols(zip(genes, var[column].astype(str), strict=True))
     return expression
 

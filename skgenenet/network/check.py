@@ -5,17 +5,11 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.messages import count, listing, sample_name
+from skgenenet.messages import SCALE_WORDS, count, listing, sample_name
 from skgenenet.network.problem import Problem
 from skgenenet.series import TimeCourses
 
 MAX_DESIGN_LINES = 12
-SCALE_WORDS = {
-    "linear": "levels on a linear scale",
-    "log": "logarithms",
-    "counts": "counts",
-    "ct": "qPCR cycle thresholds",
-}
 
 
 class DataCheck(NamedTuple):

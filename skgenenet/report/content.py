@@ -98,6 +98,7 @@ def _profiles(
     """Return the measured levels, followed by the forecast's mean, lower and upper limit."""
     samples, parts = network.samples_, [network.normalize(X)]
     names = pd.Index(samples["series"].unique())
+    perturbed = X["perturbed"].fillna("") if "perturbed" in X else []
     future = pd.DataFrame({"series": [], "time": []})
     if forecast is not None:
         mean, std = forecast
@@ -117,7 +118,8 @@ def _profiles(
 
     return {
         "series": list(map(str, names)),
-        "samples": design(samples) | {"setAside": samples["set_aside"].tolist()},
+        "samples": design(samples)
+        | {"setAside": samples["set_aside"].tolist(), "perturbed": list(map(str, perturbed))},
         "future": design(future),
         "levels": packed_rows(levels, genes),
     }

@@ -1,6 +1,6 @@
 """The report's sentences: how much the data decide, what to do next, and the methods."""
 
-from skgenenet.messages import count
+from skgenenet.messages import SCALE_WORDS, count
 from skgenenet.network.fitted import FittedNetwork
 
 # From so many genes, time courses alone seldom decide.
@@ -79,18 +79,12 @@ def describe_methods(network: FittedNetwork, version: str, cut: str, has_mutants
     settings, samples = network.get_params(), network.samples_
     n_aside, weight = (samples["set_aside"] != "").sum(), network.dynamics_weight_
     unit = "pool" if settings["single_cell"] else "sample"
-    scale = {
-        "linear": "levels on a linear scale",
-        "log": "logarithms",
-        "counts": "read counts",
-        "ct": "qPCR cycle thresholds",
-    }[network.scale_]
     sentences = [
         f"A gene regulatory network was inferred with skgenenet {version} from "
         f"{count(len(samples), unit)}{' of single cells' * settings['single_cell']}, for "
         f"{count(len(network.targets_), 'target gene')} and "
         f"{count(len(network.regulators_), 'candidate regulator')}.",
-        f"Values were treated as {scale}"
+        f"Values were treated as {SCALE_WORDS[network.scale_]}"
         + (", and a size factor was removed from each sample." * _has_size_factors(network) or "."),
     ]
     if n_aside or network.excluded_:

@@ -101,3 +101,19 @@ def test_an_h5ad_file_stays_sparse_and_gives_the_same_network(tmp_path):
     )
     assert main([*options.split(), "-o", str(tmp_path / "out")]) == 0
     assert (tmp_path / "out" / "report.html").exists()
+
+
+def test_a_named_batch_makes_no_covariation_and_a_batch_per_time_keeps_the_trend():
+    rng = np.random.default_rng(0)
+    time, batch = rng.integers(5, size=2000), rng.integers(2, size=2000)
+    means = np.c_[5 + 20 * batch, 5 + 20 * batch, 5 + 5 * time, 5 + 5 * time]
+    table = pd.DataFrame(rng.poisson(means), columns=list("ABCD")).assign(time=time)
+
+    def covariation(table):
+        read = Cells.of(table, None, None, [])
+        return Covariation.of(read, read.pools(root=True), np.arange(4), np.arange(4))
+
+    assert covariation(table).partial[0, 1] > 0.5
+    named = covariation(table.assign(batch=batch))
+    assert max(abs(named.partial[0, 1]), abs(named.correlation[0, 1])) < 0.07
+    assert covariation(table.assign(batch=time)).correlation[2, 3] > 0.6

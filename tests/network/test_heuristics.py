@@ -7,6 +7,7 @@ from bench_ablation import FAMILIES, LISTS, REGULATORS, judge, n_false
 from network_sets import aupr
 
 from skgenenet import ARDNetworkInferrer
+from skgenenet.datasets import make_gene_network
 from skgenenet.network.model.settings import Settings
 
 
@@ -114,3 +115,15 @@ def test_heavy_tails_let_an_input_have_a_large_effect():
         return net.fit(table).input_effects().set_index("target").effect["A"]
 
     assert abs(effect(True) - 2) < 0.4 < abs(effect(False) - 2)
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_edges_that_are_put_down_to_chance_hardly_move_a_knockout(monkeypatch):
+    def changes():
+        study = make_gene_network(8, n_series=4, design="relaxation", random_state=1)
+        net = ARDNetworkInferrer(n_sweeps=20, random_state=0).fit(study.expression)
+        return net.knockout(net.edges().regulator[0]).change.drop(net.edges().regulator[0])
+
+    trusted = changes()
+    monkeypatch.setattr("skgenenet.network.methods.coincidence_share", lambda *_: 0.9)
+    assert changes().abs().sum() < 0.2 * trusted.abs().sum()

@@ -125,3 +125,12 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     with pytest.raises(ValueError, match="custom kernel"):
         net.set_params(kernel=RBF()).save(path)
     assert [x.read_text() for x in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_forecast_without_data_keeps_the_times_of_series_that_were_merged():
+    one = make_gene_network(8, n_series=1, design="relaxation", random_state=0).expression.loc[1]
+    one, rng = one.set_axis(one.index + 24), np.random.default_rng(0)
+    copies = {k: one * rng.lognormal(0, 0.05, one.shape) for k in (1, 2)}
+    net = ARDNetworkInferrer(n_sweeps=4, random_state=0).fit(pd.concat(copies, names=["series"]))
+    assert any("count as replicates" in note for note in net.notes_)
+    assert list(net.forecast(None, 2).mean.index) == [39, 40]

@@ -69,6 +69,8 @@ class Cells:
         The number of reads to which counts are scaled; None for other values.
     is_signed : bool
         Whether any value is negative.
+    batch : ndarray of shape (n_cells,)
+        Numbered from 0.
     """
 
     values: pd.DataFrame
@@ -76,6 +78,7 @@ class Cells:
     depth: Floats
     typical_total: float | None
     is_signed: bool
+    batch: Ints
 
     @classmethod
     def of(
@@ -104,6 +107,7 @@ class Cells:
             | dict(values[list(inputs)].items())
         )
         design = pd.DataFrame({name: np.asarray(x) for name, x in columns.items()})
+        batch = pd.factorize(design.get("batch", np.zeros(len(design))), use_na_sentinel=False)[0]
         design = design[[*design.columns.intersection(["series", "time", "perturbed"]), *inputs]]
         design["time"] = pd.to_numeric(design["time"])
         values = values.drop(columns=inputs) if inputs else values
@@ -118,9 +122,9 @@ class Cells:
                 is_signed or (data < 0).any(),
             )
         if not is_whole or is_signed or values.shape[1] < MIN_GENES_FOR_DEPTH:
-            return cls(values, design, np.ones(len(values)), None, bool(is_signed))
+            return cls(values, design, np.ones(len(values)), None, bool(is_signed), batch)
         typical = typical_total or float(np.median(total[total > 0]))
-        return cls(values, design, np.maximum(total, 1) / typical, typical, False)
+        return cls(values, design, np.maximum(total, 1) / typical, typical, False, batch)
 
     def blocks(
         self, cells: Ints | slice = slice(None), genes: Ints | None = None

@@ -23,7 +23,7 @@ class Covariation(NamedTuple):
     correlation : ndarray of shape (n_regulators, n_genes)
         Over all cells.
     partial : ndarray of shape (n_regulators, n_genes)
-        Within pools, and given the other regulators.
+        Within pools and batches, and given the other regulators.
     metacells : ndarray of shape (n_metacells, n_genes)
         The standardised means of small groups of similar cells.
     signal : ndarray of shape (n_genes,)
@@ -41,17 +41,26 @@ class Covariation(NamedTuple):
     def of(cls, cells: Cells, pools: Pools, genes: Ints, regulators: Ints) -> "Covariation":
         """Measure it for the columns `genes`, among which `regulators` are positions."""
         chosen = np.sort(np.random.default_rng(0).permutation(len(pools.pool))[:MAX_CELLS])
-        pool = np.unique(pools.pool[chosen], return_inverse=True)[1]
-        by_pool = _averaging(pool)
+        pool, batch = (
+            np.unique(x[chosen], return_inverse=True)[1] for x in (pools.pool, cells.batch)
+        )
+        group = np.unique(pool + len(pool) * batch, return_inverse=True)[1]
+
+        def ranked(block: sparse.csc_array) -> Floats:
+            """Batches are compared within pools, so that a batch per time leaves the trend."""
+            ranks = _ranks(block)
+            if not batch.any():
+                return ranks
+            return _unit(ranks - _group_means(ranks - _group_means(ranks, pool), batch))
 
         def within(ranks: Floats) -> Floats:
-            return _unit(ranks - (by_pool @ ranks)[pool])
+            return _unit(ranks - _group_means(ranks, group))
 
-        sources = np.hstack([*map(_ranks, cells.blocks(chosen, genes[regulators]))])
+        sources = np.hstack([*map(ranked, cells.blocks(chosen, genes[regulators]))])
         residuals, by_metacell = within(sources), _averaging(_metacells(sources))
         parts = [
             (sources.T @ ranks, residuals.T @ within(ranks), by_metacell @ ranks)
-            for ranks in map(_ranks, cells.blocks(chosen, genes))
+            for ranks in map(ranked, cells.blocks(chosen, genes))
         ]
         correlation, in_pools, metacells = map(np.hstack, zip(*parts, strict=True))
         metacells = _unit(metacells - metacells.mean(axis=0)) * np.float32(np.sqrt(len(metacells)))
@@ -83,6 +92,10 @@ def _unit(columns: Floats) -> Floats:
 def _averaging(group: Ints) -> sparse.csr_array:
     weights = (1 / np.bincount(group)[group]).astype(np.float32)
     return sparse.csr_array((weights, (group, np.arange(len(group)))))
+
+
+def _group_means(values: Floats, group: Ints) -> Floats:
+    return (_averaging(group) @ values)[group]
 
 
 def _metacells(ranks: Floats) -> Ints:

@@ -6,6 +6,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.network.evidence.profiles import Profiles, chunks, evenly_spaced
+from skgenenet.standardisation import robust_std
 
 RIDGE = 5.0
 # Even a repressor is often expressed with its targets, so a negative coefficient counts for less.
@@ -18,7 +19,6 @@ CEILING = 0.5
 REGULATOR_SHARE = 0.15
 N_CONTROLS, N_CONTROL_TARGETS = 1000, 2000
 HIGHEST_SHARE = 0.003
-MAD_TO_STD = 1.4826
 
 
 class Association(NamedTuple):
@@ -65,7 +65,7 @@ def associate(profiles: Profiles, regulators: Ints) -> Association:
         return Association(score, np.zeros_like(score))
     null = _control_coefficients(profiles.smoothed, precision, controls, regulators)
     null = (null @ profiles.smoothed[:, targets])[distinct]
-    spread = np.float32(max(MAD_TO_STD * np.median(np.abs(null)), 1e-12))
+    spread = np.float32(max(float(robust_std(null)), 1e-12))
     score /= spread
     grid, tail = _upper_tail(_strength(null / spread))
 

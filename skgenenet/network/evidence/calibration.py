@@ -83,9 +83,12 @@ def calibrate(
         _add_mutants(probability, sign, regulators, problem, controls.trust)
         seen = activities(levels)
         added = _merge(estimates, sampled, probability, sign, seen, levels)
-    direct = DirectEffects(
-        controls.trust, activities, np.array([seen.min(axis=0), seen.max(axis=0)]), *added
+    # Edges that are put down to chance must not move a knockout either.
+    weight, limits = (
+        controls.trust * (1 - controls.coincidence),
+        [seen.min(axis=0), seen.max(axis=0)],
     )
+    direct = DirectEffects(weight, activities, np.array(limits), *added)
     return Calibrated(estimates, direct, notes)
 
 

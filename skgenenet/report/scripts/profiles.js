@@ -22,7 +22,8 @@ export const areFew = courses.length <= COLOURS.length;
 
 export function sampleName(row) {
   const [name, time] = [data.series[samples.series[row]], samples.time[row]];
-  return asText(time === null ? `${name}, steady state` : `series ${name}, time ${time}`);
+  const perturbed = samples.perturbed[row] ? `, ${samples.perturbed[row]} perturbed` : "";
+  return asText((time === null ? name : `series ${name}, time ${time}`) + perturbed);
 }
 
 /** Return the distinct times of some rows, and the mean of the values at each. */
