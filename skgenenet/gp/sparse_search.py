@@ -6,13 +6,16 @@ import numpy as np
 from scipy.optimize import minimize
 
 from skgenenet.arrays import Floats
-from skgenenet.gp.covariance import AMPLITUDE, Parameters, split
+from skgenenet.gp.covariance import AMPLITUDE, NOISE, Parameters, split
+from skgenenet.gp.likelihood import Likelihood
+from skgenenet.gp.limits import MAX_AUTO_EXACT
 from skgenenet.gp.optimise import Point
 from skgenenet.gp.priors import Prior
 from skgenenet.gp.scaling import Rows
 from skgenenet.gp.selection import Search
 from skgenenet.gp.sparse_likelihood import SparseLikelihood
 from skgenenet.gp.sparse_posterior import SEARCH_TOLERANCE, inducing_points
+from skgenenet.threads import blas_threads_for
 
 # The search uses up to this many points, or this share of all if that is more, and so many rows.
 _SEARCH_POINTS, _SEARCH_SHARE = 400, 0.4
@@ -38,10 +41,14 @@ def search_with_points(
     """
     most, some = _affordable(rows, n_inducing)
     points = max((_points_for(start, some, most) for start in starts), key=len)
+    if len(points) == most < len(rows.y):
+        starts = [_smoothed_if_likelier(start, rows) for start in starts]
+        points = max((_points_for(start, some, most) for start in starts), key=len)
     for _ in range(_MOST_CHOICES):
         if len(points) == most < len(rows.y):
             return None
-        run = searcher, point = search(SparseLikelihood(*some, points), starts)
+        with blas_threads_for(len(points)):
+            run = searcher, point = search(SparseLikelihood(*some, points), starts)
         if point is None:
             break
         # Structure that these points are too few to follow shows in the residuals.
@@ -51,6 +58,15 @@ def search_with_points(
             break
         points, starts = more, [point.values]
     return run
+
+
+def _smoothed_if_likelier(start: Floats, rows: Rows) -> Floats:
+    """Lengthen the length scales, if more rows do not bear out those that a few suggested."""
+    smooth = start.copy()
+    relevance = split(smooth)[1]
+    relevance /= max(1, relevance.sum())
+    smooth[NOISE] = min(1, start[NOISE] + start[AMPLITUDE])
+    return max(start, smooth, key=Likelihood(*rows.subset(MAX_AUTO_EXACT)).value)
 
 
 def place_points(rows: Rows, start: Floats, n_inducing: int, prior: Prior) -> tuple[Floats, Floats]:

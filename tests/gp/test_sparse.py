@@ -12,7 +12,7 @@ from sklearn.gaussian_process.kernels import RBF
 
 from skgenenet import LinearSEGaussianProcessRegressor as GP
 from skgenenet import UncertainInputGPPredictor
-from skgenenet.gp import regressor
+from skgenenet.gp import fitting, regressor
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.likelihood import Likelihood
 from skgenenet.gp.sparse_likelihood import SparseLikelihood
@@ -134,6 +134,14 @@ def test_awkward_targets(y):
     mean, std = GP(n_inducing=30).fit(np.c_[X, np.ones(60)], y).predict(np.c_[X, Y], True)
     assert_allclose(mean, y, atol=0.01)
     assert np.isfinite(std).all()
+
+
+def test_short_length_scales_that_a_subset_suggests_by_chance_do_not_cost_the_points(monkeypatch):
+    chance = np.r_[0.05, 0.25, 0.75, np.full(4, 0.01), 10, 2, 50, 1]
+    monkeypatch.setattr(fitting, "_fitted_start", lambda *_: chance)
+    rng = np.random.default_rng(0)
+    gp = GP().fit(rng.normal(size=(3100, 4)), rng.normal(size=3100))
+    assert isinstance(gp.posteriors_[0], SparsePosterior)
 
 
 def test_a_custom_kernel_takes_no_points():
