@@ -102,7 +102,9 @@ def _rounds(start: Candidate, grid: Grid, free_running: bool) -> Iterator[tuple[
     for number in count(1):
         observers = [hold(filtered, noise, grid)]
         if free_running:
-            observers.append(_blinded(observers[0], dynamics))
+            # Both see the same values, so each has half the weight.
+            both = observers[0], _blinded(observers[0], dynamics)
+            observers = [each._replace(whitener=each.whitener / np.sqrt(2)) for each in both]
         dynamics, means, latest, damping = improve(dynamics, observers, damping)
         # It sets the noise, which sets the next optimism: averaging keeps that loop calm.
         optimism = latest if number == 1 else float(np.sqrt(optimism * latest))

@@ -49,12 +49,11 @@ class Improvement(NamedTuple):
 
 
 class _Quadratic(NamedTuple):
-    """The cost to second order, with the first observer's part of it in each fold."""
+    """The cost to second order, each observer's part of it by fold, and the first one's misfit."""
 
     hessian: Floats
     descent: Floats
-    fold_hessians: Floats
-    fold_descents: Floats
+    folds: list[tuple[Floats, Floats]]
     misfit: float
 
 
@@ -103,11 +102,11 @@ def _expand(dynamics: Dynamics, observers: Sequence[Observer], paths: list[Track
     parts = [
         normal_equations(dynamics, *pair, _N_FOLDS) for pair in zip(observers, paths, strict=True)
     ]
-    for grams, pulls in parts:
-        hessian += grams.sum(axis=0)
-        descent += pulls.sum(axis=0)
+    for gram, pull in parts:
+        hessian += gram.sum(axis=0)
+        descent += pull.sum(axis=0)
     diagonal(hessian)[:] *= 1 + 1e-11
-    return _Quadratic(hessian, descent, *parts[0], float((paths[0].errors ** 2).sum()))
+    return _Quadratic(hessian, descent, parts, float((paths[0].errors ** 2).sum()))
 
 
 def _instability(dynamics: Dynamics) -> tuple[Floats, Floats]:
@@ -130,14 +129,17 @@ def _instability(dynamics: Dynamics) -> tuple[Floats, Floats]:
 def _optimism(local: _Quadratic, step: Floats) -> float:
     """Cross-validate to second order: return how a fold's errors grow when it is left out.
 
-    The folds are averaged as logs, so that one which holds a rare event does not decide alone.
+    Every observer loses the fold, or another would still fit its values. The folds are averaged as
+    logs, so that one which holds a rare event does not decide alone.
     """
-    left = local.fold_descents - local.fold_hessians @ step
-    misfit = max(local.misfit - (local.fold_descents + left).sum(axis=0) @ step, 1e-9)
+    grams, pulls = zip(*local.folds, strict=True)
+    left = [pull - gram @ step for gram, pull in local.folds]
+    misfit = max(local.misfit - (pulls[0] + left[0]).sum(axis=0) @ step, 1e-9)
     extra = []
-    for gram, pull in zip(local.fold_hessians, left, strict=True):
+    for k, (gram, pull) in enumerate(zip(grams[0], left[0], strict=True)):
         if gram.any():
-            _, undone, failed = lapack.dposv((local.hessian - gram).T, pull, lower=1, overwrite_a=1)
+            rest, lost = local.hessian - sum(each[k] for each in grams), sum(x[k] for x in left)
+            _, undone, failed = lapack.dposv(rest.T, lost, lower=1, overwrite_a=1)
             extra.append(np.inf if failed else undone @ (2 * pull + gram @ undone))
     growth = 1 + np.clip(np.multiply(extra, len(extra)) / misfit, 0, 1e3)
     return float(np.exp(np.log(growth).sum() / max(len(extra), 1)))

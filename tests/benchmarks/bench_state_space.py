@@ -18,6 +18,7 @@ RGPSSM = {
     "dryer": 0.103,
     "gas_furnace": 1.373,
 }
+CIRCUITS = ["repressilator", "ring", "fan", "feedback"]
 SEEDS = range(3)
 HISTORY, HORIZON = 20, 10
 
@@ -112,20 +113,41 @@ def inside(model, data):
     return (abs(data[mean.columns] - mean) < 1.96 * std).to_numpy()
 
 
-def short_row(circuit, n_points):
-    """Train on the start of one series; test on the other series, and on its own next points."""
-    covered = []
-    for seed in range(10, 18):
-        if circuit == "clock":
-            data, inputs = make_circadian_clock(random_state=seed).expression, ["light"]
-        else:
-            data = make_hidden_regulator(circuit, n_series=8, n_points=25, random_state=seed)
-            data, inputs = data.expression.drop(columns="R"), None
-        model = GPStateSpaceModel(inputs=inputs).fit(data.loc[[1]].iloc[:n_points])
-        hits, step = inside(model, data), data.groupby("series").cumcount().to_numpy()
-        own = data.index.isin([1], level="series")
-        covered.append([hits[~own & (step > 0)].mean(), hits[own & (step >= n_points)].mean()])
-    return circuit, n_points, *(f"{share:.0%}" for share in np.mean(covered, axis=0))
+def short_coverage(data, n_points, inputs=None):
+    """Train on the start of series 1; test on the other series, and on its own next points."""
+    model = GPStateSpaceModel(inputs=inputs).fit(data.loc[[1]].iloc[:n_points])
+    hits, step = inside(model, data), data.groupby("series").cumcount().to_numpy()
+    own = data.index.isin([1], level="series")
+    return [
+        hits[rows].mean() if rows.any() else np.nan
+        for rows in (~own & (step > 0), own & (step >= n_points))
+    ]
+
+
+def short_studies(data):
+    """Yield a name, some tables, and their inputs."""
+    seeds = range(10, 18)
+    for circuit in CIRCUITS:
+        made = (
+            make_hidden_regulator(circuit, n_series=8, n_points=25, random_state=k) for k in seeds
+        )
+        yield circuit, [study.expression.drop(columns="R") for study in made], None
+    yield "clock", [make_circadian_clock(random_state=k).expression for k in seeds], ["light"]
+    for name in ["dream4_10_", "dream3_10_", "millar10", "sos", "irma_off"] if data else []:
+        files = sorted(data.glob(f"networks/{name}*/expression.tsv"))
+        tables = [pd.read_csv(file, sep="\t").dropna(subset="time") for file in files]
+        yield (
+            name.strip("_"),
+            [x.set_index(["series", "time"]) for x in tables],
+            ["treatment"] * ("4" in name),
+        )
+
+
+def short_rows(data):
+    for name, tables, inputs in short_studies(data):
+        for n_points in (12, 15, 18):
+            shares = np.mean([short_coverage(x, n_points, inputs) for x in tables], axis=0)
+            yield name, n_points, *("" if np.isnan(x) else f"{x:.0%}" for x in shares)
 
 
 def main(data=None):
@@ -138,16 +160,15 @@ def main(data=None):
             ["Series", "RMSE", "Linear", "RGPSSM", "95% interval covers", "One step", "Fit (s)"],
             (dynamics_row(data / "dynamics", name) for name in RGPSSM),
         )
-    circuits = ["repressilator", "ring", "fan", "feedback", "clock"]
     print_table(
         "Values inside the one-step 95% interval, after training on one short series",
         ["Circuit", "Training points", "New series", "The same series, later"],
-        (short_row(circuit, n_points) for circuit in circuits for n_points in (12, 18)),
+        short_rows(data),
     )
     print_table(
         "A removed regulator: one hidden variable against none, on new series",
         ["Circuit", "Rank correlation", "Forecast RMSE", "Without", "Score", "Without"],
-        map(regulator_row, ["repressilator", "ring", "fan", "feedback"]),
+        map(regulator_row, CIRCUITS),
     )
     print_table(
         f"Outcomes inside the 95% interval, {HORIZON} steps ahead",

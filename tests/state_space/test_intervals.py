@@ -7,7 +7,7 @@ from bench_state_space import inside
 from numpy.testing import assert_allclose
 
 from skgenenet import GPStateSpaceModel
-from skgenenet.datasets import make_hidden_regulator
+from skgenenet.datasets import make_circadian_clock, make_hidden_regulator
 from skgenenet.state_space import averaging, doubt
 
 pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
@@ -35,6 +35,15 @@ def test_a_short_series_gets_intervals_that_cover_from_the_first_step(monkeypatc
     assert by_step[1] > 0.8
     monkeypatch.setattr(doubt.Doubt, "variance", lambda *_: 0)
     assert coverage()[1] < 0.7
+
+
+def test_with_an_input_the_simulation_errors_do_not_count_a_short_series_twice():
+    hits = []
+    for seed in (10, 11):
+        data = make_circadian_clock(random_state=seed).expression.loc[[1]]
+        model = GPStateSpaceModel(inputs=["light"], n_restarts=1).fit(data.iloc[:12])
+        hits.append(inside(model, data)[12:])
+    assert np.mean(hits) > 0.85
 
 
 def test_intervals_widen_when_the_noise_grows_but_never_look_ahead(monkeypatch):
