@@ -8,7 +8,7 @@ from harness import run
 
 
 def main(data):
-    """Run all benchmarks, which takes about an hour."""
+    """Run all benchmarks, which takes about two hours."""
     for script in sorted(Path(__file__).parent.glob("bench_*.py")):
         print(f"\n## {script.name}", flush=True)
         subprocess.run([sys.executable, script, *([data] if data else [])], check=True)
