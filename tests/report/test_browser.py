@@ -175,7 +175,7 @@ def test_a_genome_with_a_prior_and_two_genotypes(open_report, tmp_path, monkeypa
     is_mutant = X.index.get_level_values("series") > 4
     regulon = study.edges.query("regulator == 'G3'")
     X.loc[is_mutant, regulon.target] += 3 * regulon.sign.to_numpy() * X[regulon.target].std()
-    X = X.drop(columns="G3").assign(genotype=np.where(is_mutant, "mutant", "wt"))
+    X = X.drop(columns="G3").copy().assign(genotype=np.where(is_mutant, "mutant", "wt"))
     prior.to_csv(tmp_path / "prior.csv", index=False)
     (tmp_path / "tfs.txt").write_text("\n".join(study.activities))
     knowledge = "--prior", tmp_path / "prior.csv", "--regulators", tmp_path / "tfs.txt"
