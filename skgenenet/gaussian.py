@@ -8,11 +8,13 @@ from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy.linalg import lapack
 
 from skgenenet.arrays import Floats
 
 __all__ = ["ScaledGaussian", "log_density", "product", "triple_product"]
 
+Z_95 = 1.96
 # Rounding, float32's included, may leave a correlation matrix this far from valid.
 _SLACK = 1e-6
 
@@ -127,6 +129,11 @@ def nearest_covariance(cov: Floats) -> Floats:
 def symmetric(matrix: Floats) -> Floats:
     """Return the symmetric part of each matrix."""
     return 0.5 * (matrix + matrix.mT)
+
+
+def inverse_cholesky(matrix: Floats) -> Floats:
+    """Return the inverse of one positive definite matrix's lower Cholesky factor."""
+    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=1)[0]
 
 
 def diagonal(matrix: Floats) -> Floats:

@@ -127,6 +127,11 @@ class TimeCourses:
         return self.perturbations.states_of(self.genes) != FREE
 
     @property
+    def held_rows(self) -> Bools:
+        """The same for each row."""
+        return self.held[self.point]
+
+    @property
     def is_judged(self) -> Bools:
         """Whether each gene was measured often enough without being set, to be a target."""
         return ((self.counts > 0) & ~self.held).sum(axis=0) >= MIN_POINTS

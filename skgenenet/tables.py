@@ -75,12 +75,13 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
     -------
     Table
     """
-    index, columns, key_columns = None, None, {}
+    index, columns = None, None
     keys: dict[str, pd.Index] = {}
-    if any(map(key_of, getattr(X, "columns", ()))):
+    in_columns: tuple[str, ...] = ()
+    if not isinstance(X, pd.DataFrame) and any(map(key_of, getattr(X, "columns", ()))):
         X = as_pandas(X)
     if isinstance(X, pd.DataFrame):
-        key_columns, (X, keys) = _key_columns(X), split_design(X)
+        X, keys, in_columns = split_design(X)
         index, columns = X.index, X.columns
         _check_numbers(X)
     elif np.ma.isMaskedArray(X):  # Validation would drop the mask and keep what lies under it.
@@ -94,15 +95,15 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
         columns = pd.RangeIndex(values.shape[1]) if known is None else known
     elif known is not None and not hasattr(estimator, "feature_names_in_"):
         _check_same(columns, known)
-    return Table(values, columns, index, keys, tuple(key_columns))
+    return Table(values, columns, index, keys, in_columns)
 
 
-def split_design(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Index]]:
-    """Return a table's measurements, and each row's `KEYS` and `LABELS` as far as it has them."""
+def split_design(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Index], tuple[str, ...]]:
+    """Return a table's measurements, and its `keys` and `keys_in_columns` as in `Table`."""
     _check_unique(table.columns)
     key_columns = _key_columns(table)
     values = table.drop(columns=list(key_columns.values())) if key_columns else table
-    return values, _find_keys(table, key_columns)
+    return values, _find_keys(table, key_columns), tuple(key_columns)
 
 
 def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:

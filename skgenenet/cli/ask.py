@@ -68,7 +68,8 @@ def _knockout(network: FittedNetwork, options: Namespace) -> Answer:
 
 
 def _forecast(network: FittedNetwork, options: Namespace) -> Answer:
-    table = results.forecast_table(network, options.steps, _held(network, options))
+    forecast = results.forecast_by_series(network, options.steps, _held(network, options))
+    table = results.forecast_table(forecast)
     return table, {"The forecast begins:": _labelled(network, table)}
 
 

@@ -19,6 +19,7 @@ from skgenenet.io import write_table
 from skgenenet.io.atomic import staged_folder
 from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.report.content import Predictions
 from skgenenet.signs import effect_words
 
 N_PRINTED = 12
@@ -38,10 +39,8 @@ def infer(options: Namespace) -> None:
         checksums = [] if options.no_report else list_checksums(options)
         network = _configured(make_network(study, options), options)
         found = network.check(study.expression)
-        questions, facts = (
-            read_questions(study, found, options),
-            summary.describe_data(study, found),
-        )
+        questions = read_questions(study, found, options)
+        facts = summary.describe_data(study, found)
         if study.truth is not None:
             say("No file was given, so this analyses a simulated circadian clock.")
         say(*facts, *found.notes)
@@ -54,13 +53,13 @@ def infer(options: Namespace) -> None:
                 accepted = network.edges(options.min_probability)
             else:
                 accepted = network.edges(max_fdr=options.max_fdr)
-            changes = _write_predictions(network, study, questions, options, stage)
+            asked = _write_predictions(network, study, questions, options, stage)
             results.write_network(network, accepted, stage, options.all_edges)
             network.save(stage / results.MODEL)
             if not options.no_report:
                 sentences = {"facts": facts, "notes": notes, "checksums": checksums}
                 page = stage / "report.html"
-                write_report(network, study, questions, options, accepted, changes, sentences, page)
+                write_report(network, study, questions, options, accepted, asked, sentences, page)
             written = [name for name in results.RESULTS if (stage / name).exists()]
         if older := [
             name
@@ -71,8 +70,8 @@ def infer(options: Namespace) -> None:
 
     say(facts[-1], "", "The most probable edges:")
     say(*format_table(_strongest(network, study)), "")
-    if changes is not None:
-        say("The largest predicted changes:", *format_table(rounded(changes)), "")
+    if asked.knockouts is not None:
+        say("The largest predicted changes:", *format_table(rounded(asked.knockouts)), "")
     say(*summary.describe_findings(study, accepted, options))
     say(f"Wrote {', '.join(written)} to {options.output}")
 
@@ -99,18 +98,17 @@ def _cluster(address: str) -> Iterator[None]:
 
 def _write_predictions(
     network: FittedNetwork, study: Study, questions: Questions, options: Namespace, folder: Path
-) -> pd.DataFrame | None:
-    """Write the forecast and knockouts that were asked for; return the largest changes."""
-    if options.forecast:
-        forecast = results.forecast_table(
-            network, options.forecast, questions.held, study.expression
-        )
-        write_table(forecast, folder / "forecast.tsv")
-    if not questions.knockouts:
-        return None
-    table = results.knockout_table(network, study, questions, options.level)
-    write_table(table, folder / "knockouts.tsv")
-    return table.groupby("knockout", sort=False).head(N_CHANGES)
+) -> Predictions:
+    """Write the forecast and knockouts that were asked for; keep the latter's largest changes."""
+    forecast, changes = None, None
+    if n_steps := options.forecast:
+        forecast = results.forecast_by_series(network, n_steps, questions.held, study.expression)
+        write_table(results.forecast_table(forecast), folder / "forecast.tsv")
+    if questions.knockouts:
+        table = results.knockout_table(network, study, questions, options.level)
+        write_table(table, folder / "knockouts.tsv")
+        changes = table.groupby("knockout", sort=False).head(N_CHANGES)
+    return Predictions(forecast, changes)
 
 
 def _strongest(network: FittedNetwork, study: Study) -> pd.DataFrame:

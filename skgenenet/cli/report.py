@@ -32,22 +32,15 @@ def list_checksums(options: Namespace) -> list[str]:
     return lines
 
 
-def _predict(
-    network: FittedNetwork,
-    X: pd.DataFrame,
-    questions: Questions,
-    n_steps: int,
-    knockouts: pd.DataFrame | None,
-) -> Predictions:
+def _with_screen(network: FittedNetwork, asked: Predictions, questions: Questions) -> Predictions:
     """Add the single knockouts and the suggestions to what the user asked for."""
-    forecast = network.forecast(X, n_steps, inputs=questions.held) if n_steps else None
     if not questions.can_silence:
-        return Predictions(None, None, forecast, knockouts)
+        return asked
     affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_DIRECT) // len(network.genes_)
     strongest = network.probabilities_.sum(axis=1).nlargest(affordable).index
     screen = network.screen(strongest, inputs=questions.held)
     suggestions = network.suggest_experiments(N_SUGGESTIONS, inputs=questions.held)
-    return Predictions(screen, suggestions.query("doubt_resolved > 0"), forecast, knockouts)
+    return asked._replace(screen=screen, suggestions=suggestions.query("doubt_resolved > 0"))
 
 
 def write_report(
@@ -56,7 +49,7 @@ def write_report(
     questions: Questions,
     options: Namespace,
     accepted: pd.DataFrame,
-    knockouts: pd.DataFrame | None,
+    asked: Predictions,
     sentences: dict[str, list[str]],
     path: Path,
 ) -> None:
@@ -69,8 +62,7 @@ def write_report(
     cut = options.min_probability
     if options.max_fdr is not None:
         cut = float(np.min(accepted["probability"].to_numpy(), initial=1))
-    predictions = _predict(network, study.expression, questions, options.forecast, knockouts)
-    data = report_data(network, study.expression, cut, predictions)
+    data = report_data(network, study.expression, cut, _with_screen(network, asked, questions))
     advice = text.advise(network)
     if not questions.can_silence:
         advice.append("For knockouts, say what the values are with --scale log or --scale ct.")

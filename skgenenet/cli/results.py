@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.cli.study import Questions, Study, input_files
+from skgenenet.forecast import Forecast
 from skgenenet.io import to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.predict.knockout import Knockout
@@ -92,14 +93,22 @@ def _gene_table(network: FittedNetwork, accepted: pd.DataFrame) -> pd.DataFrame:
     return table.rename_axis("gene").reset_index()
 
 
-def forecast_table(
+def forecast_by_series(
     network: FittedNetwork, n_steps: int, inputs: dict | None, history: pd.DataFrame | None = None
-) -> pd.DataFrame:
-    """Return the forecast with a row per series, time and gene."""
-    mean, std = network.forecast(history, n_steps, inputs=inputs)
+) -> Forecast:
+    """Return the forecast, labelled by series and time even if there is only one series."""
+    forecast = network.forecast(history, n_steps, inputs=inputs)
+    if "series" in forecast.mean.index.names:
+        return forecast
+    name = network.samples_.dropna(subset="time")["series"].iloc[0]
+    index = pd.MultiIndex.from_product([[name], forecast.mean.index], names=["series", "time"])
+    return Forecast._make(part.set_axis(index) for part in forecast)
+
+
+def forecast_table(forecast: Forecast) -> pd.DataFrame:
+    """Return a `forecast_by_series` with a row per series, time and gene."""
+    mean, std = forecast
     keys = mean.index.to_frame(index=False)
-    if "series" not in keys:
-        keys.insert(0, "series", network.samples_.dropna(subset="time")["series"].iloc[0])
     table = keys.loc[keys.index.repeat(mean.shape[1])].reset_index(drop=True)
     return table.assign(
         gene=np.tile(mean.columns, len(mean)),

@@ -5,9 +5,10 @@ E L'^-1 are *features* whose weights are independent and standard normal a prior
 """
 
 import numpy as np
-from scipy.linalg import blas, lapack
+from scipy.linalg import blas
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.gaussian import inverse_cholesky
 from skgenenet.gp.covariance import correlations
 
 # Each round picks at most so many points, from so many candidates.
@@ -18,8 +19,7 @@ def whitener(among_points: Floats, jitter: float) -> Floats:
     """Return the inverse Cholesky factor of the points' correlations."""
     if not len(among_points):
         return among_points
-    factor = np.linalg.cholesky(among_points + jitter * np.eye(len(among_points)))
-    return lapack.dtrtri(factor, lower=1)[0]
+    return inverse_cholesky(among_points + jitter * np.eye(len(among_points)))
 
 
 def choose_points(

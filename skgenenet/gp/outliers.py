@@ -31,10 +31,10 @@ def fit_without_outliers(
 
     Suspects are left out, and come back if the fit to the others predicts them well enough.
     """
-    fits, kept, cleared = {used.tobytes(): fit(used)}, used, np.zeros(len(y), bool)
+    current = whole = fit(used)
+    kept, cleared = used, np.zeros(len(y), bool)
     for _ in range(_MOST_REFITS if used.sum() >= _FEWEST_ROWS else 0):
-        posterior = fits[kept.tobytes()].posterior
-        mean, variance = predict_from_others(posterior, X, row_noise, kept)
+        mean, variance = predict_from_others(current.posterior, X, row_noise, kept)
         wild = used & ~cleared
         wild[used] &= _are_wild(y[used], mean[used], variance[used], kept[used])
         if (wild & kept).any():  # This fit still holds suspects, so it clears no row.
@@ -43,9 +43,8 @@ def fit_without_outliers(
         if (kept == used & ~wild).all():
             break
         kept = used & ~wild if wild.sum() <= _LARGEST_SHARE * used.sum() else used
-        if kept.tobytes() not in fits:
-            fits = {used.tobytes(): fits[used.tobytes()], kept.tobytes(): fit(kept)}
-    return fits[kept.tobytes()], kept
+        current = whole if (kept == used).all() else fit(kept)
+    return current, kept
 
 
 def predict_from_others(

@@ -210,10 +210,8 @@ def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> S
     sample = about.groupby([label, label.groupby([label, gene]).cumcount()], sort=False).ngroup()
     values = np.full((sample.max() + 1, len(genes)), np.nan)
     values[sample, gene] = rows.values[is_named, 0]
-    first, symbol = (
-        ~sample.duplicated(),
-        [x for x in about if x != by and SYMBOL_HEADING.fullmatch(keyword(x))],
-    )
+    first = ~sample.duplicated()
+    symbol = [x for x in about if x != by and SYMBOL_HEADING.fullmatch(keyword(x))]
     symbols = dict(zip(about[by], about[symbol[0]], strict=True)) if symbol else {}
     return Samples(
         values,

@@ -62,16 +62,24 @@ def choose(
     `supported` is the model-based count, if it is known from more than the eigenvalues.
     `false_cliff` is a count at which the scree must not stop. `common` replaces `count_common`.
     """
-    eigenvalues, shape = scatter.eigenvalues, scatter.shape
-    shares = np.maximum(eigenvalues / eigenvalues.sum(), RESOLUTION)
-    supported = supported or evidence_count(shares, max(shape))
+    eigenvalues, shares = scatter.eigenvalues, _shares(scatter)
+    supported = supported or supported_count(scatter)
     scree = scree_count(shares, supported, false_cliff)
     scree = common(scree) if common else count_common(scatter, scree)
     suggestions = {"scree": scree, "mle": supported}
     if isinstance(rule, str):
         return Choice(suggestions[rule], eigenvalues, suggestions)
-    count = min(int(np.searchsorted(shares.cumsum(), rule)) + 1, most_components(*shape))
-    return Choice(count, eigenvalues, suggestions)
+    count = int(np.searchsorted(shares.cumsum(), rule)) + 1
+    return Choice(min(count, most_components(*scatter.shape)), eigenvalues, suggestions)
+
+
+def supported_count(scatter: Scatter) -> int:
+    """Return the count of the rule "mle"."""
+    return evidence_count(_shares(scatter), max(scatter.shape))
+
+
+def _shares(scatter: Scatter) -> Floats:
+    return np.maximum(scatter.eigenvalues / scatter.eigenvalues.sum(), RESOLUTION)
 
 
 def scree_count(eigenvalues: Floats, most: int, false_cliff: int | None) -> int:

@@ -6,7 +6,7 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.latent.common_factors import count_common
-from skgenenet.latent.dimension import Choice, choose, most_components
+from skgenenet.latent.dimension import Choice, choose, most_components, supported_count
 from skgenenet.latent.em import Observed, maximise, start, step
 from skgenenet.latent.factor_model import FactorModel, draw_gaps
 from skgenenet.latent.spectrum import Axes, Scatter
@@ -33,7 +33,7 @@ def choose_with_gaps(X: Floats, data: Observed, rule: float | str) -> Choice:
             return choice
         # The draws weaken every factor that the trial lacks. If those are many, the step after its
         # last one is its own doing.
-        if q > FIRST_TRIAL and choose("mle", completed).n_components > 2 * q:
+        if q > FIRST_TRIAL and supported_count(completed) > 2 * q:
             choice = choose(rule, completed, false_cliff=q, common=common)
         if choice.n_components < q:
             return choice

@@ -263,7 +263,7 @@ class FittedNetwork(BaseEstimator):
         given = self._read(X, series, time)
         courses = self._preparation.forward(given)
         mean, variance = self._one_step(courses, include_noise=True)
-        std = np.where(courses.held[courses.point], np.nan, np.sqrt(variance))
+        std = np.where(courses.held_rows, np.nan, np.sqrt(variance))
         density = stats.norm.logpdf(courses.rows, mean, std)
         return mean_by_row(density + self._preparation.log_jacobian(given), sample_weight)
 
@@ -523,7 +523,7 @@ class FittedNetwork(BaseEstimator):
             mean[courses.steady], spread = predict_steady_states(self._simulator(None), courses)
             variance[courses.steady] = spread + self._dynamics.fluctuation
         mean, variance = mean[courses.point], variance[courses.point] + include_noise * noise
-        held = courses.held[courses.point]
+        held = courses.held_rows
         return np.where(held, courses.filled_rows, mean), variance * ~held
 
     def _simulator(self, inputs: Any) -> Simulator:

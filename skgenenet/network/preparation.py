@@ -181,7 +181,7 @@ def prepare_measurements(
         courses = courses.with_rows(remove_offsets(courses.rows, batches.of_rows(courses), kind))
 
     # A gene's spread is that which its regulators have to explain.
-    free = np.where(courses.held[courses.point], np.nan, courses.rows)
+    free = np.where(courses.held_rows, np.nan, courses.rows)
     varies = np.fmax.reduce(free) > np.fmin.reduce(free)
     gene_scale, step = Scale.of(np.where(varies, free, courses.rows), kind, root), given.step
     standard = replace(courses, rows=gene_scale.forward(courses.rows), time=courses.time / step)
@@ -235,7 +235,7 @@ def _silent_levels(courses: TimeCourses, kind: str) -> Floats:
     if kind in AMOUNTS:
         return np.zeros(len(courses.genes))
     sign = -1 if kind == "ct" else 1
-    return sign * np.fmin.reduce(sign * courses.rows - np.log2(10) * ~courses.held[courses.point])
+    return sign * np.fmin.reduce(sign * courses.rows - np.log2(10) * ~courses.held_rows)
 
 
 def _usable(

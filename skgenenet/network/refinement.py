@@ -54,5 +54,5 @@ def refine_offsets(
             settings,
         )
         moves = corrections[courses.point, None] * scale.offset_slopes(courses.rows)
-        courses = courses.with_rows(courses.rows - moves * ~courses.held[courses.point])
+        courses = courses.with_rows(courses.rows - moves * ~courses.held_rows)
     return problem._replace(courses=courses)

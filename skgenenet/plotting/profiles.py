@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from numpy.typing import ArrayLike
 
 from skgenenet.arrays import Floats
+from skgenenet.gaussian import Z_95
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
 from skgenenet.series import read_courses
@@ -18,7 +19,6 @@ from skgenenet.tables import as_labels
 
 DEFAULT_GENES = 12
 MAX_PANELS = 100
-Z_95 = 1.96
 
 
 class Band(NamedTuple):

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.forecast import Forecast
+from skgenenet.gaussian import Z_95
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report.conditions import activity_by_condition
 from skgenenet.report.edges import edge_data
@@ -17,7 +18,6 @@ MAX_LEVELS, MAX_ACTIVITIES = 6_000_000, 1_000_000
 N_CHANGES, N_DIFFERENCES, N_CURVES = 20, 200, 3
 # The smallest log2 fold change that is listed.
 MIN_CHANGE = 0.01
-Z_95 = 1.96
 AXIS_TITLES = {
     "linear": "level",
     "log": "level (logarithm)",
@@ -31,17 +31,18 @@ class Predictions(NamedTuple):
 
     Attributes
     ----------
-    screen, suggestions : DataFrame
-        From `screen` and `suggest_experiments`.
     forecast : Forecast
+        Labelled by series and time.
     knockouts : DataFrame
         The largest changes in the experiments that the user asked for.
+    screen, suggestions : DataFrame
+        From `screen` and `suggest_experiments`.
     """
 
-    screen: pd.DataFrame | None
-    suggestions: pd.DataFrame | None
     forecast: Forecast | None
     knockouts: pd.DataFrame | None
+    screen: pd.DataFrame | None = None
+    suggestions: pd.DataFrame | None = None
 
 
 def report_data(
@@ -103,8 +104,6 @@ def _profiles(
     if forecast is not None:
         mean, std = forecast
         future = mean.index.to_frame(index=False)
-        if "series" not in future:
-            future["series"] = samples.dropna(subset="time")["series"].iloc[0]
         least = -np.inf if network.scale_ in ("log", "ct") else 0
         parts += [mean, (mean - Z_95 * std).clip(lower=least), mean + Z_95 * std]
     shown = by_rank[by_rank.isin(network.genes_)][: MAX_LEVELS // sum(map(len, parts))]

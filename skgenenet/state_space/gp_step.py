@@ -8,7 +8,7 @@ import numpy as np
 from scipy.linalg import lapack
 
 from skgenenet.arrays import Floats
-from skgenenet.gaussian import diagonal
+from skgenenet.gaussian import diagonal, inverse_cholesky
 from skgenenet.state_space.dynamics import Dynamics
 from skgenenet.state_space.tracking import Observer, Track, normal_equations, track
 
@@ -77,7 +77,7 @@ def improve(dynamics: Dynamics, observers: Sequence[Observer], damping: float) -
             damping = min(damping * 6, 1e3)
 
     # The share of each parameter that the data, and not its prior, determine.
-    inverse_root, determined = _inverse_root(local.hessian), np.zeros_like(dynamics.theta)
+    inverse_root, determined = inverse_cholesky(local.hessian), np.zeros_like(dynamics.theta)
     determined[free] = 1 - (inverse_root**2).sum(axis=0) / dynamics.prior[free]
     optimism = _optimism(local, inverse_root.T @ (inverse_root @ local.descent))
     dynamics = _reweighted(dynamics, determined.clip(1e-9, 1))
@@ -143,10 +143,6 @@ def _optimism(local: _Quadratic, step: Floats) -> float:
             extra.append(np.inf if failed else undone @ (2 * pull + gram @ undone))
     growth = 1 + np.clip(np.multiply(extra, len(extra)) / misfit, 0, 1e3)
     return float(np.exp(np.log(growth).sum() / max(len(extra), 1)))
-
-
-def _inverse_root(matrix: Floats) -> Floats:
-    return lapack.dtrtri(np.linalg.cholesky(matrix), lower=1)[0]
 
 
 def _reweighted(dynamics: Dynamics, determined: Floats) -> Dynamics:

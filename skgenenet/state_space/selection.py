@@ -70,18 +70,11 @@ def learn(
     weights = np.exp(_SHARPNESS * (merits - merits.max()))
     kept = np.argsort(-weights, kind="stable")[: np.sum(weights >= _LEAST_WEIGHT)]
     models = _with_any_drift([runs[k].best for k in kept], linear, grid, heat, tol)
-    filters = [run_filter(model.dynamics.expansion(), model.noise, grid) for model in models]
-    members = [
-        Member(
-            model.dynamics.expansion(),
-            model.noise,
-            _doubt(model.noise, filtered, grid),
-            float(weight),
-        )
-        for model, filtered, weight in zip(
-            models, filters, weights[kept] / weights[kept].sum(), strict=True
-        )
-    ]
+    members, filters = [], []
+    for model, weight in zip(models, weights[kept] / weights[kept].sum(), strict=True):
+        gps, noise = model.dynamics.expansion(), model.noise
+        filters.append(run_filter(gps, noise, grid))
+        members.append(Member(gps, noise, _doubt(noise, filters[-1], grid), float(weight)))
     best = runs[kept[0]]
     return Learnt(ModelAverage(members), best.n_rounds, best.converged, filters[0])
 

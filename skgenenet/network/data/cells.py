@@ -94,7 +94,7 @@ class Cells:
             X = read_expression(X, inputs=list(map(str, inputs)))
         elif sparse.issparse(X):
             X = pd.DataFrame.sparse.from_spmatrix(X)
-        values, keys = split_design(pd.DataFrame(as_pandas(X), copy=False))
+        values, keys, _ = split_design(pd.DataFrame(as_pandas(X), copy=False))
         given = {name: x for name, x in {"series": series, "time": time}.items() if x is not None}
         if "time" not in keys | given:
             raise ValueError("Cells need a column `time`: their pseudotime, or time of collection.")
@@ -117,12 +117,10 @@ class Cells:
             if np.isinf(data).any():
                 raise ValueError("Input X contains infinity.")
             total += np.bincount(block.indices, data, len(total))
-            is_whole, is_signed = (
-                is_whole and (data == data.round()).all(),
-                is_signed or (data < 0).any(),
-            )
+            is_whole = is_whole and bool((data == data.round()).all())
+            is_signed = is_signed or bool((data < 0).any())
         if not is_whole or is_signed or values.shape[1] < MIN_GENES_FOR_DEPTH:
-            return cls(values, design, np.ones(len(values)), None, bool(is_signed), batch)
+            return cls(values, design, np.ones(len(values)), None, is_signed, batch)
         typical = typical_total or float(np.median(total[total > 0]))
         return cls(values, design, np.maximum(total, 1) / typical, typical, False, batch)
 

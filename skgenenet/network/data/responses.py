@@ -150,7 +150,7 @@ def _match_controls(courses: TimeCourses, strain: Ints) -> tuple[Ints, Floats, F
 
 def _noise(courses: TimeCourses, strain: Ints, condition: Ints) -> Floats:
     """Return the smaller of two bounds on each gene's noise; NaN if there is neither."""
-    rows = pd.DataFrame(np.where(courses.held[courses.point], np.nan, courses.rows))
+    rows = pd.DataFrame(np.where(courses.held_rows, np.nan, courses.rows))
     groups = rows.groupby([condition[courses.point], strain[courses.point]])
     freedom = (groups.count() - 1).clip(lower=0).sum().to_numpy()
     squares = ((rows - groups.transform("mean")) ** 2).sum().to_numpy()

@@ -62,10 +62,8 @@ def calibrate(
         _share_among_identical(estimates, candidates)
     if n_unmeasured := len(candidates.unmeasured):
         estimates = EdgeEstimates._make(np.pad(x, ((0, n_unmeasured), (0, 0))) for x in estimates)
-    regulators, notes = (
-        np.r_[candidates.regulators, np.full(n_unmeasured, -1)],
-        _notes(controls, problem),
-    )
+    regulators = np.r_[candidates.regulators, np.full(n_unmeasured, -1)]
+    notes = _notes(controls, problem)
     shape = len(regulators), levels.shape[1]
     if controls.trust == 1 and not len(candidates.prior.target) and not n_unmeasured:
         activities = Activities(regulators, np.zeros(0, int), np.zeros((0, shape[1]), np.float32))
@@ -84,11 +82,9 @@ def calibrate(
         seen = activities(levels)
         added = _merge(estimates, sampled, probability, sign, seen, levels)
     # Edges that are put down to chance must not move a knockout either.
-    weight, limits = (
-        controls.trust * (1 - controls.coincidence),
-        [seen.min(axis=0), seen.max(axis=0)],
-    )
-    direct = DirectEffects(weight, activities, np.array(limits), *added)
+    weight = controls.trust * (1 - controls.coincidence)
+    limits = np.array([seen.min(axis=0), seen.max(axis=0)])
+    direct = DirectEffects(weight, activities, limits, *added)
     return Calibrated(estimates, direct, notes)
 
 

@@ -61,11 +61,8 @@ def predict_knockout(
 
     `probability` gives the edges from some of the regulators to the modelled genes.
     """
-    (outcome,), usual, trust = (
-        simulator.outcomes([intervention]),
-        simulator.usual,
-        simulator.direct.trust,
-    )
+    (outcome,) = simulator.outcomes([intervention])
+    usual, trust = simulator.usual, simulator.direct.trust
     doubt = _model_error(simulator, intervention, outcome, probability)
     doubt = doubt / (1 + doubt * outcome.precision) + outcome.error
     paths = preparation.backward(outcome.levels, outcome.swing)[0].reshape(-1, len(held))
