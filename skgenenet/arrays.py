@@ -1,11 +1,9 @@
 """Names for the array types that the package passes around."""
 
-from typing import TypeAlias
-
 import numpy as np
 from numpy.typing import NDArray
 
-Floats: TypeAlias = NDArray[np.floating]
-Ints: TypeAlias = NDArray[np.integer]
-Bools: TypeAlias = NDArray[np.bool_]
-Seed: TypeAlias = int | np.random.Generator | np.random.RandomState | None
+type Floats = NDArray[np.floating]
+type Ints = NDArray[np.integer]
+type Bools = NDArray[np.bool_]
+type Seed = int | np.random.Generator | np.random.RandomState | None

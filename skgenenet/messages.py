@@ -3,6 +3,7 @@
 import difflib
 import math
 from collections.abc import Iterable
+from typing import SupportsIndex
 
 SCALE_WORDS = {
     "linear": "levels on a linear scale",
@@ -19,7 +20,7 @@ def listing(names: Iterable[object], most: int = 10) -> str:
     return ", ".join(texts[:most]) + more
 
 
-def count(n: int, noun: str) -> str:
+def count(n: SupportsIndex, noun: str) -> str:
     """Return "1 gene" or "2,000 genes"."""
     return f"{n:,} {noun}" + ("" if n == 1 or noun.endswith("series") else "s")
 

@@ -31,12 +31,12 @@ class Perturbations:
     state: Ints
 
     @classmethod
-    def none(cls, n_samples: int) -> "Perturbations":
+    def none(cls, n_samples: int) -> Perturbations:
         """Return those of a study without any."""
         return cls(pd.Index([], dtype=object), np.zeros((n_samples, 0), np.int8))
 
     @classmethod
-    def read(cls, labels: pd.Index, measured: pd.Index) -> "Perturbations":
+    def read(cls, labels: pd.Index, measured: pd.Index) -> Perturbations:
         """Read each sample's text, such as "A,B=0", given the names of the measured genes."""
         codes, texts = labels.factorize()
         names = {str(gene).lower(): gene for gene in measured} | {str(x): x for x in measured}
@@ -48,7 +48,7 @@ class Perturbations:
             row[genes.get_indexer(pd.Index(list(one), dtype=object))] = list(one.values())
         return cls(genes, state[codes])
 
-    def of_samples(self, chosen: Ints | Bools | slice) -> "Perturbations":
+    def of_samples(self, chosen: Ints | Bools | slice) -> Perturbations:
         """Return those of some samples."""
         return Perturbations(self.genes, self.state[chosen])
 

@@ -10,6 +10,7 @@ from sklearn.base import BaseEstimator, TransformerMixin
 from sklearn.utils import Tags
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.refit import atomic_fit
 
 TRAITS = (
     *("ang1", "ang2", "ang3"),
@@ -58,6 +59,7 @@ class DNAWalkTraits(TransformerMixin, BaseEstimator):
     0  0.5  0.5   4.0
     """
 
+    @atomic_fit
     def fit(self, X: Any, y: None = None) -> Self:
         """Return the transformer, which learns nothing from the sequences `X`."""
         return self

@@ -1,6 +1,5 @@
 """Measurements arranged by series and time, as the time-series estimators take them."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -19,6 +18,7 @@ from skgenenet.design_columns import (
     numbered_condition,
     series_from_restarts,
 )
+from skgenenet.exceptions import AssumedTimesWarning, warn
 from skgenenet.inputs import InputCoding, category_codes, find_categories
 from skgenenet.messages import listing
 from skgenenet.perturbations import FREE, Perturbations
@@ -27,10 +27,6 @@ from skgenenet.tables import as_labels, as_pandas, read_table
 from skgenenet.timeline import Neighbours, fill_gaps, find_neighbours, positions
 
 MIN_POINTS = 3
-
-
-class AssumedTimesWarning(UserWarning):
-    """The data carry no times, so the rows are taken as evenly spaced."""
 
 
 @dataclass(frozen=True)
@@ -157,20 +153,20 @@ class TimeCourses:
         """The median time between neighbouring points; 1 if there are none."""
         return 1.0 if self.first.all() else float(np.median(self.gaps[~self.first]))
 
-    def with_rows(self, rows: Floats) -> "TimeCourses":
+    def with_rows(self, rows: Floats) -> TimeCourses:
         """Return the same design with other measurements."""
         return replace(
             self, rows=rows, weights=None if rows.shape != self.rows.shape else self.weights
         )
 
-    def of_genes(self, chosen: Bools) -> "TimeCourses":
+    def of_genes(self, chosen: Bools) -> TimeCourses:
         """Return the same design with some of the genes."""
         if chosen.all():
             return self
         weights = None if self.weights is None else self.weights[:, chosen]
         return replace(self, rows=self.rows[:, chosen], genes=self.genes[chosen], weights=weights)
 
-    def merged(self, into: Ints) -> "TimeCourses":
+    def merged(self, into: Ints) -> TimeCourses:
         """Make each series a replicate of the series `into`, lined up by their starts."""
         leaders, series = np.unique(into[self.series], return_inverse=True)
         keys = np.c_[series, self.elapsed.round(6)]
@@ -197,11 +193,11 @@ class TimeCourses:
         return pd.MultiIndex.from_arrays(levels, names=["series", "time"])
 
     @cached_property
-    def in_time(self) -> "TimeCourses":
+    def in_time(self) -> TimeCourses:
         """The same without the steady states."""
         return self.part(slice(0, len(self.time) - self.n_steady)) if self.n_steady else self
 
-    def part(self, points: slice) -> "TimeCourses":
+    def part(self, points: slice) -> TimeCourses:
         """Return the rows at a run of neighbouring points."""
         rows = (self.point >= points.start) & (self.point < points.stop)
         series = self.series[points]
@@ -307,7 +303,7 @@ def read_courses(
                 "The index has more than two levels: name one 'time' and one 'series'."
             )
         series, time, assumed, ordered = _assume_times(rows, series, split_cycles)
-        warnings.warn(assumed, AssumedTimesWarning, stacklevel=3)
+        warn(AssumedTimesWarning(assumed))
     steady = np.zeros(len(data), bool)
     if steady_states and np.shape(time) == steady.shape:
         steady = pd.isna(np.asarray(time))

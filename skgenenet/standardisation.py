@@ -22,7 +22,7 @@ class Standardisation(NamedTuple):
     varies: Bools
 
     @classmethod
-    def of(cls, columns: Floats) -> "Standardisation":
+    def of(cls, columns: Floats) -> Standardisation:
         """Measure columns that each hold a value; NaN is a gap. No finite value overflows."""
         low, high = np.fmin.reduce(columns), np.fmax.reduce(columns)
         half_range = high / 2 - low / 2
@@ -58,6 +58,8 @@ def principal_components(table: Floats) -> tuple[Floats, Floats]:
 
     That is its variance over the largest that white noise would give, the Marchenko-Pastur edge.
     """
+    vectors: Floats
+    variances: Floats
     if len(table) <= table.shape[1]:
         variances, vectors = (x[..., ::-1] for x in np.linalg.eigh(table @ table.T))
     else:

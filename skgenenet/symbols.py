@@ -7,7 +7,7 @@ from collections.abc import Hashable, Iterable, Mapping
 class Symbols(dict):
     """Each gene's symbol, as a table carries them in `attrs["symbols"]`."""
 
-    def __deepcopy__(self, memo: dict) -> "Symbols":
+    def __deepcopy__(self, memo: dict) -> Symbols:
         return self  # pandas would copy them at every operation.
 
 

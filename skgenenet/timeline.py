@@ -6,7 +6,7 @@ import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
 
-Stage = tuple[slice | Ints, slice | Ints]
+type Stage = tuple[slice | Ints, slice | Ints]
 
 
 def stages(first: Bools) -> list[Stage]:

@@ -14,7 +14,7 @@ from distributed import LocalCluster
 from pandas.testing import assert_frame_equal
 
 from skgenenet import ARDNetworkInferrer, load_network, read_expression
-from skgenenet.cli import main, results
+from skgenenet.cli import main, ownership, results
 from skgenenet.cli.arguments import build_parser
 from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
 
@@ -73,7 +73,6 @@ def test_the_built_in_clock_is_compared_with_its_truth(capsys):
     assert "7 genes, 100 samples in 4 series" in Page("out/report.html").text
 
 
-@pytest.mark.filterwarnings("ignore:The outcome for")
 def test_the_command_gives_what_python_gives():
     Path("tfs.txt").write_text("lhy\nelf4\nprr9\ntoc1\n")
     Path("prior.csv").write_text("regulator,target,probability\nlhy,toc1,0\n")
@@ -230,8 +229,8 @@ def test_a_name_may_hold_a_comma_or_an_equals_sign():
 def test_an_error_is_one_line_and_changes_nothing(capsys, arguments, message):
     Path("bad.csv").write_text("time,A\n0,1\n1,x\n")
     Path("short.csv").write_text("time,A,B\n0,1,2\n1,2,1\n")
-    Path("results").mkdir()
-    Path("results/edges.tsv").write_text("regulator\ttarget\nLHY\tGI\n")
+    with ownership.staged_results(Path("results")) as folder:
+        (folder / "edges.tsv").write_text("regulator\ttarget\nLHY\tGI\n")
     before = contents()
     assert infer(*arguments.replace("clock.csv", "clock.csv --inputs light", 1).split()) == 1
     assert re.fullmatch(f"skgenenet: error: .*{message}.*\n", capsys.readouterr().err)
@@ -260,13 +259,54 @@ def test_an_interrupted_run_keeps_the_earlier_results(monkeypatch, stop):
 
 
 def test_results_of_an_earlier_run_are_kept_and_named(capsys):
-    Path("results").mkdir()
-    Path("results/forecast.tsv").write_text("earlier")
-    assert infer("clock.csv", "--quiet") == 0
+    assert infer("clock.csv", "--quiet", "--forecast", "1") == 0
+    earlier = contents()
+    assert infer("clock.csv", "--quiet", "--seed", "1") == 0
     printed = capsys.readouterr()
-    assert (printed.out, contents()["forecast.tsv"]) == ("", b"earlier")
+    assert (printed.out, contents()["forecast.tsv"]) == ("", earlier["forecast.tsv"])
+    assert contents()["edges.tsv"] != earlier["edges.tsv"]
     assert "earlier run, not this one: forecast.tsv" in printed.err
     assert "'light' is only ever 0 or 1" in printed.err
+
+
+@pytest.mark.parametrize("name", ["samples.tsv", "genes.tsv", "scenic.tsv", "model.npz"])
+@pytest.mark.parametrize("has_results", [False, True])
+def test_a_users_file_in_the_results_folder_is_never_replaced(capsys, name, has_results):
+    Path("results").mkdir()
+    assert not has_results or infer("clock.csv") == 0
+    Path("results", name).write_text("TF\ttarget\timportance\nLHY\tGI\t3\n")
+    before = contents()
+    assert infer("clock.csv", "--seed", "1") == 1
+    assert f"{name}, which no earlier run wrote" in capsys.readouterr().err
+    assert contents() == before
+
+
+def test_a_file_that_appears_during_the_fit_is_not_replaced(monkeypatch):
+    monkeypatch.setattr(
+        results, "write_gmt", lambda *_: Path("results/genes.tsv").write_text("mine")
+    )
+    assert infer("clock.csv") == 1
+    assert contents() == {"genes.tsv": b"mine"}
+
+
+def test_results_without_a_record_are_reused_but_not_the_files_beside_them():
+    options = ["infer", "clock.csv", "--inputs", "light", "--sweeps", "10", "--knockout", "LHY"]
+    assert main(options) == 0
+    Path("results", ownership.RECORD).unlink()
+    Path("results/forecast.tsv").write_text("mine")
+    assert main([*options, "--forecast", "1"]) == 1
+    assert main(options) == 0
+    assert contents()["forecast.tsv"] == b"mine"
+
+
+def test_an_answer_replaces_neither_its_inputs_nor_a_users_file():
+    assert infer("clock.csv") == 0
+    CLOCK.edges.to_csv("gold.csv", index=False)
+    Path("results/mine.tsv").write_text("mine")
+    gold, before = Path("gold.csv").read_bytes(), contents()
+    for output in ["gold.csv", "results/../gold.csv", "results/mine.tsv", "results/model.npz"]:
+        assert main(["evaluate", "results", "gold.csv", "-o", output]) == 1
+    assert (Path("gold.csv").read_bytes(), contents()) == (gold, before)
 
 
 def test_it_runs_without_any_extra():
@@ -287,6 +327,7 @@ def test_it_runs_without_any_extra():
         "network.graphml",
         "model.npz",
         "regulons.gmt",
+        ownership.RECORD,
     }
 
 
@@ -306,15 +347,21 @@ def test_the_manual_lists_every_option(capsys):
     assert options == set(re.findall(r"--[a-z][a-z-]+", manual))
 
 
-def test_a_cluster_gives_the_same_network():
+@pytest.mark.parametrize("n_workers", [1, 2])
+def test_a_cluster_gives_the_same_network_and_notes(capsys, n_workers):
     wide = make_gene_network(210, n_regulators=5, n_series=2, n_points=6, random_state=0)
     wide.expression.drop(columns="treatment").to_csv("wide.csv")
     assert infer("wide.csv", "-o", "local") == 0
+    notes = capsys.readouterr().err
     options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **options) as cluster:
+    with LocalCluster(n_workers, threads_per_worker=1, processes=False, **options) as cluster:
         address = cluster.scheduler_address
-        assert infer("wide.csv", "--jobs", "-1", "--scheduler", address) == 0
-        assert sum(worker.state.executed_count for worker in cluster.workers.values()) > 0
+        n_tasks = [0]
+        for arguments in [("wide.csv",), ("clock.csv", "-o", "small")]:
+            assert infer(*arguments, "--scheduler", address) == 0
+            n_tasks.append(sum(worker.state.executed_count for worker in cluster.workers.values()))
+    assert (np.diff(n_tasks) > 0).all()
+    assert capsys.readouterr().err.startswith(notes)
     assert contents()["edges.tsv"] == contents("local")["edges.tsv"]
 
 

@@ -25,7 +25,7 @@ from skgenenet import (
     ProbabilisticPCA,
     UncertainInputGPPredictor,
 )
-from skgenenet.series import AssumedTimesWarning
+from skgenenet.exceptions import AssumedTimesWarning
 
 GP = LinearSEGaussianProcessRegressor
 
@@ -187,7 +187,7 @@ def test_an_input_can_pass_by_the_reducer():
 
 
 @over_time
-@pytest.mark.filterwarnings("ignore:The rows show no order")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_a_pipeline_that_drops_the_index_is_noticed(make):
     with pytest.warns(AssumedTimesWarning, match="set_output"):
         make_pipeline(ProbabilisticPCA(2), make()).fit(GENES)

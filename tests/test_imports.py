@@ -10,7 +10,7 @@ import skgenenet
 PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
-    ["arrays", "threads", "messages", "signs", "symbols"],
+    ["arrays", "threads", "messages", "signs", "symbols", "exceptions", "refit"],
     ["design_columns"],
     ["tables", "gaussian", "standardisation", "timeline", "inputs", "perturbations"],
     ["restarts"],

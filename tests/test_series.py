@@ -8,7 +8,8 @@ from pandas.testing import assert_frame_equal
 from sklearn.base import BaseEstimator
 
 from skgenenet.datasets import make_gene_network
-from skgenenet.series import AssumedTimesWarning, read_courses
+from skgenenet.exceptions import AssumedTimesWarning
+from skgenenet.series import read_courses
 
 NAN = np.nan
 SERIES, TIME = ["b", "a", "a", "b", "a", "a"], [5, 10, 0, 1, 2, 2]

@@ -219,7 +219,7 @@ def _add_results(parser: argparse.ArgumentParser) -> None:
         "--max-fdr",
         type=_share,
         metavar="Q",
-        help="or accept as many as keep the expected share of false ones under Q",
+        help="or accept as many as keep the expected share of false new ones under Q",
     )
     add("--forecast", type=_count, default=0, metavar="STEPS", help="continue each series")
     add(

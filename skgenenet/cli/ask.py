@@ -2,14 +2,17 @@
 
 from argparse import Namespace
 from collections.abc import Hashable
+from contextlib import nullcontext
 
 import pandas as pd
 
 from skgenenet.cli import results
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
 from skgenenet.cli.names import find_genes, held_inputs
+from skgenenet.cli.ownership import check_not_input, check_replaceable, staged_results
 from skgenenet.cli.study import read_edges
 from skgenenet.io import write_table
+from skgenenet.io.source import split_worksheet
 from skgenenet.network.estimator import load_network
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.signs import effect_words
@@ -21,18 +24,23 @@ TWOFOLD = 1.0
 def ask(options: Namespace) -> None:
     """Print the head of the answer, and write all of it if asked to."""
     path = options.model / results.MODEL if options.model.is_dir() else options.model
-    if options.output is not None and options.output.exists() and options.output.samefile(path):
-        raise ValueError(f"The answer would replace {path}; choose another file with -o.")
+    output, among_results = options.output, False
+    if output is not None:
+        references = [split_worksheet(options.reference)[0]] if "reference" in options else []
+        check_not_input(output, [path, *references])
+        if among_results := output.parent.resolve() == path.parent.resolve():
+            check_replaceable(output.parent, [output.name])
     with collected_notes():
         whole, shown = _ANSWERS[options.command](load_network(path), options)
     for title, table in shown.items():
         print(*map(printable, [title, *format_table(rounded(table.head(options.top)))]), sep="\n")
-    if options.output is not None:
-        write_table(whole, options.output)
-        print(printable(f"Wrote {options.output}"))
+    if output is not None:
+        with (staged_results if among_results else nullcontext)(output.parent) as folder:
+            write_table(whole, folder / output.name)
+        print(printable(f"Wrote {output}"))
 
 
-Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
+type Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
 
 
 def _gene(network: FittedNetwork, options: Namespace) -> Answer:

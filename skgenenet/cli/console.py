@@ -16,7 +16,7 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
-def format_table(table: "pd.DataFrame") -> list[str]:
+def format_table(table: pd.DataFrame) -> list[str]:
     """Return the lines of a small table of text, with aligned columns."""
     columns = [[printable(cell) for cell in (name, *column)] for name, column in table.items()]
     padded = [[cell.ljust(max(map(len, column))) for cell in column] for column in columns]
@@ -39,7 +39,7 @@ def collected_notes() -> Iterator[list[str]]:
         yield notes
 
 
-def rounded(table: "pd.DataFrame") -> "pd.DataFrame":
+def rounded(table: pd.DataFrame) -> pd.DataFrame:
     """Return a table whose fractions have three significant digits."""
     columns = table.select_dtypes("floating")
     return table.assign(**{name: x.map("{:.3g}".format) for name, x in columns.items()})

@@ -1,22 +1,27 @@
 """`skgenenet infer`: read, fit, write, tell."""
 
-import warnings
 from argparse import Namespace
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from pathlib import Path
 
-import joblib
 import numpy as np
 import pandas as pd
 
 from skgenenet.cli import results, summary
+from skgenenet.cli.cluster import fit_on_cluster
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
+from skgenenet.cli.ownership import check_replaceable, earlier_results, staged_results
 from skgenenet.cli.report import list_checksums, write_report
-from skgenenet.cli.study import Questions, Study, make_network, read_questions, read_study
+from skgenenet.cli.study import (
+    Questions,
+    Study,
+    input_files,
+    make_network,
+    read_questions,
+    read_study,
+)
+from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.io import write_table
-from skgenenet.io.atomic import staged_folder
 from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report.content import Predictions
@@ -35,7 +40,8 @@ def infer(options: Namespace) -> None:
 
     with collected_notes() as notes:
         study = read_study(options)
-        results.check_output(options)
+        planned = results.planned_files(study, options)
+        check_replaceable(options.output, planned, input_files(options))
         checksums = [] if options.no_report else list_checksums(options)
         network = _configured(make_network(study, options), options)
         found = network.check(study.expression)
@@ -44,9 +50,11 @@ def infer(options: Namespace) -> None:
         if study.truth is not None:
             say("No file was given, so this analyses a simulated circadian clock.")
         say(*facts, *found.notes)
-        with staged_folder(options.output) as stage:
-            with nullcontext() if options.scheduler is None else _cluster(options.scheduler):
+        with staged_results(options.output) as stage:
+            if options.scheduler is None:
                 network.fit(study.expression)
+            else:
+                network = fit_on_cluster(network, study.expression, options.scheduler)
             study = replace(study, expression=network.pool(study.expression))
             facts.append(summary.describe_model(network, options))
             if options.max_fdr is None:
@@ -60,13 +68,9 @@ def infer(options: Namespace) -> None:
                 sentences = {"facts": facts, "notes": notes, "checksums": checksums}
                 page = stage / "report.html"
                 write_report(network, study, questions, options, accepted, asked, sentences, page)
-            written = [name for name in results.RESULTS if (stage / name).exists()]
-        if older := [
-            name
-            for name in results.RESULTS
-            if name not in written and (options.output / name).exists()
-        ]:
-            warnings.warn(f"From an earlier run, not this one: {', '.join(older)}.", stacklevel=1)
+            written = [name for name in planned if (stage / name).exists()]
+        if older := sorted(earlier_results(options.output).difference(written)):
+            warn(SkgenenetWarning(f"From an earlier run, not this one: {', '.join(older)}."))
 
     say(facts[-1], "", "The most probable edges:")
     say(*format_table(_strongest(network, study)), "")
@@ -84,16 +88,6 @@ def _configured(network: ARDNetworkInferrer, options: Namespace) -> ARDNetworkIn
         progress=not options.quiet,
         random_state=options.seed,
     )
-
-
-@contextmanager
-def _cluster(address: str) -> Iterator[None]:
-    try:
-        from distributed import Client
-    except ImportError:
-        raise ImportError("--scheduler needs Dask: pip install 'dask[distributed]'") from None
-    with Client(address), joblib.parallel_config(backend="dask"):
-        yield
 
 
 def _write_predictions(

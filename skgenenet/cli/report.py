@@ -1,9 +1,7 @@
 """What goes into `report.html`: the run's sentences, its record, and some predictions."""
 
-import hashlib
 import platform
 import shlex
-import warnings
 from argparse import Namespace
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +10,9 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.cli import summary
+from skgenenet.cli.ownership import checksum
 from skgenenet.cli.study import Questions, Study, input_files
+from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report import text
 from skgenenet.report.content import Predictions, report_data
@@ -25,11 +25,8 @@ MAX_SIMULATED, MAX_DIRECT = 500_000, 30_000_000
 
 def list_checksums(options: Namespace) -> list[str]:
     """List the files that the command reads, with their checksums."""
-    lines = []
-    for path in filter(Path.is_file, input_files(options)):  # A pipe cannot be read again.
-        with path.open("rb") as stream:
-            lines.append(f"SHA-256 of {path}: {hashlib.file_digest(stream, 'sha256').hexdigest()}")
-    return lines
+    files = filter(Path.is_file, input_files(options))  # A pipe cannot be read again.
+    return [f"SHA-256 of {path}: {checksum(path)}" for path in files]
 
 
 def _with_screen(network: FittedNetwork, asked: Predictions, questions: Questions) -> Predictions:
@@ -57,7 +54,7 @@ def write_report(
     try:
         from skgenenet.report.page import render_page
     except ImportError:
-        warnings.warn("For report.html too: pip install plotly", stacklevel=1)
+        warn(SkgenenetWarning("For report.html too: pip install plotly"))
         return
     cut = options.min_probability
     if options.max_fdr is not None:

@@ -1,32 +1,19 @@
 """The files that a run writes."""
 
-import warnings
 from argparse import Namespace
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
-from skgenenet.cli.study import Questions, Study, input_files
+from skgenenet.cli.study import Questions, Study
+from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.forecast import Forecast
 from skgenenet.io import to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.predict.knockout import Knockout
 
 MODEL = "model.npz"
-RESULTS = (
-    "edges.tsv",
-    "genes.tsv",
-    "samples.tsv",
-    "inputs.tsv",
-    "network.graphml",
-    "scenic.tsv",
-    "regulons.gmt",
-    "forecast.tsv",
-    "knockouts.tsv",
-    MODEL,
-    "report.html",
-)
 # SCENIC prunes by motif, so it wants weak edges too, but not every pair.
 SCENIC_FLOOR = 0.01
 MAX_GRAPH_EDGES = 1_000_000
@@ -34,14 +21,23 @@ MAX_GRAPH_EDGES = 1_000_000
 MANY_PAIRS = 250_000
 
 
-def check_output(options: Namespace) -> None:
-    """Refuse an output folder that is a file, or whose results would replace a file being read."""
-    if options.output.exists() and not options.output.is_dir():
-        raise ValueError(f"-o needs a folder, but {options.output} is a file.")
-    results = [path for name in RESULTS if (path := options.output / name).exists()]
-    for given in input_files(options):
-        if any(map(given.samefile, results)):
-            raise ValueError(f"A result would replace {given}; choose another folder with -o.")
+def planned_files(study: Study, options: Namespace) -> list[str]:
+    """List the files that `infer` is going to write."""
+    optional = {
+        "inputs.tsv": study.inputs,
+        "forecast.tsv": options.forecast,
+        "knockouts.tsv": options.knockout,
+        "report.html": not options.no_report,
+    }
+    always = [
+        "edges.tsv",
+        "genes.tsv",
+        "samples.tsv",
+        "network.graphml",
+        "scenic.tsv",
+        "regulons.gmt",
+    ]
+    return [*always, MODEL, *(name for name, is_wanted in optional.items() if is_wanted)]
 
 
 def write_network(
@@ -49,8 +45,10 @@ def write_network(
 ) -> None:
     """Write the edges in each format, and what is known of each gene."""
     if len(accepted) > MAX_GRAPH_EDGES:
-        warnings.warn(
-            f"network.graphml holds the {MAX_GRAPH_EDGES:,} most probable edges only.", stacklevel=1
+        warn(
+            SkgenenetWarning(
+                f"network.graphml holds the {MAX_GRAPH_EDGES:,} most probable edges only."
+            )
         )
     edges = _listed_edges(network, accepted, all_edges)
     write_table(edges, folder / "edges.tsv")

@@ -1,6 +1,5 @@
 """The data and the questions that a command line names, read and checked before any fitting."""
 
-import warnings
 from argparse import Namespace
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ import pandas as pd
 
 from skgenenet.cli.names import find_genes, find_names, held_inputs
 from skgenenet.datasets import make_circadian_clock
+from skgenenet.exceptions import DataWarning, warn
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.inputs import find_categories
 from skgenenet.io import read_expression, read_prior, read_regulators
@@ -166,8 +166,9 @@ def _hint_at_inputs(levels: pd.DataFrame) -> None:
     switches = ((values == 0) | (values == 1)).all(axis=0) & (np.ptp(values, axis=0) == 1)
     # Among counts, a gene that is barely expressed looks the same.
     if switches.any() and (values % 1 > 0).any():
-        warnings.warn(
-            f"{levels.columns[switches][0]!r} is only ever 0 or 1, and is analysed as a gene. "
-            "If it is a treatment, name it with --inputs.",
-            stacklevel=1,
+        warn(
+            DataWarning(
+                f"{levels.columns[switches][0]!r} is only ever 0 or 1, and is analysed as a gene. "
+                "If it is a treatment, name it with --inputs."
+            )
         )

@@ -35,10 +35,11 @@ def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) 
     if accepted.empty:
         sentences = [f"No edge is accepted at {cut}."]
     else:
-        false = (1 - accepted["probability"]).sum()
+        new = accepted[~accepted["prior"]]
+        which = "them" if len(new) == len(accepted) else f"the {len(new):,} that the prior lacks"
         sentences = [
             f"{count(len(accepted), 'edge')} accepted at {cut}; "
-            f"the model expects {false:,.1f} of them to be false."
+            f"the model expects {(1 - new['probability']).sum():,.1f} of {which} to be false."
         ]
     if study.truth is not None:
         signs = true_signs(accepted, study.truth)

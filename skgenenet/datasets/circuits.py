@@ -213,7 +213,7 @@ def _random_circuit(
     return Circuit(
         regulator,
         target,
-        sign=rng.choice([-1.0, 1.0], n_edges),
+        sign=rng.choice(np.array([-1.0, 1.0]), n_edges),
         threshold=rng.uniform(0.2, 0.6, n_edges),
         steepness=rng.uniform(1.5, 4, n_edges),
         weight=rng.uniform(0.7, 1, n_edges),

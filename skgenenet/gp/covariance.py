@@ -73,7 +73,7 @@ class Parameters(NamedTuple):
         return np.concatenate([scalars, self.linear, self.nonlinear])
 
     @classmethod
-    def unpack(cls, values: Floats, centre: Floats) -> "Parameters":
+    def unpack(cls, values: Floats, centre: Floats) -> Parameters:
         """Undo `pack`."""
         constant, amplitude, noise = values[:3].tolist()
         linear, nonlinear = split(values)

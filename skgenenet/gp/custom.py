@@ -34,7 +34,7 @@ class KernelCovariance(NamedTuple):
     noise: float
 
     @classmethod
-    def of(cls, kernel: Kernel, X: Floats) -> "KernelCovariance":
+    def of(cls, kernel: Kernel, X: Floats) -> KernelCovariance:
         """Wrap a kernel. Its noise is what ``kernel(X)`` has, and ``kernel(X, X)`` lacks."""
         row = X[:1]
         return cls(kernel, max(float(kernel(row)[0, 0] - kernel(row, row)[0, 0]), 0.0))

@@ -22,7 +22,7 @@ _BLOCK_ENTRIES = 2**18
 _LOWEST_LOG = -150.0
 _FEW_AXES = 6
 
-Need = Literal["mean", "variance", "cov"]
+type Need = Literal["mean", "variance", "cov"]
 
 
 class Propagated(NamedTuple):

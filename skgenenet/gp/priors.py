@@ -1,13 +1,13 @@
 """Lognormal priors on the covariance parameters of standardised data."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeAlias
+from typing import NamedTuple
 
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats
 
-PriorSpec: TypeAlias = str | Mapping[str, tuple[float, float] | None] | None
+type PriorSpec = str | Mapping[str, tuple[float, float] | None] | None
 
 # The median, the standard deviation of the log, and the range, in the order of a packed vector.
 # The median of a relevance is shared among the inputs. The ranges keep K well enough conditioned.
@@ -41,7 +41,7 @@ class Prior(NamedTuple):
         """Move the parameters above 0 into their bounds."""
         return values.clip(np.exp(self.lower), np.exp(self.upper)) * (values > 0)
 
-    def select(self, chosen: Bools) -> "Prior":
+    def select(self, chosen: Bools) -> Prior:
         """Return the prior of some of the parameters."""
         return Prior(*(field[chosen] for field in self))
 

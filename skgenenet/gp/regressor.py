@@ -1,6 +1,5 @@
 """The Gaussian process regressor."""
 
-import warnings
 from numbers import Integral, Real
 from typing import Any, Self
 
@@ -14,6 +13,7 @@ from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skgenenet.arrays import Bools, Floats, Seed
+from skgenenet.exceptions import DataWarning, warn
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelCovariance, fit_kernel
 from skgenenet.gp.evidence import log_marginal_likelihood
@@ -32,6 +32,7 @@ from skgenenet.gp.priors import PriorSpec
 from skgenenet.gp.scoring import GapAwareRegressorMixin
 from skgenenet.kernels import LinearSEKernel
 from skgenenet.messages import listing
+from skgenenet.refit import atomic_fit
 
 
 class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin, BaseEstimator):
@@ -119,6 +120,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin,
         self.tol = tol
         self.random_state = random_state
 
+    @atomic_fit
     def fit(self, X: ArrayLike, y: ArrayLike, noise_variance: ArrayLike | None = None) -> Self:
         """Fit one GP to each column of y.
 
@@ -155,7 +157,7 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin,
         _warn_of_outliers(outliers, y)
         if not all(fit.converged for fit in fits):
             message = f"The fit had not converged after max_iter={self.max_iter} iterations."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         self.posteriors_ = [fit.posterior for fit in fits]
         self.n_iter_ = max(fit.n_iter for fit in fits)
         self.log_marginal_likelihood_value_ = sum(p.log_likelihood for p in self.posteriors_)
@@ -419,11 +421,12 @@ class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin,
 def _warn_of_outliers(outliers: Bools, y: Any) -> None:
     names = y.index if isinstance(y, pd.Series | pd.DataFrame) else pd.RangeIndex(len(outliers.T))
     if len(wild := names[outliers.any(axis=0)]):
-        warnings.warn(
-            "The rows with these labels have a target far from what the others predict, "
-            "which was left out: "
-            f"{listing(wild)}. outliers_ marks them, and robust=False keeps them.",
-            stacklevel=3,
+        warn(
+            DataWarning(
+                "The rows with these labels have a target far from what the others predict, "
+                "which was left out: "
+                f"{listing(wild)}. outliers_ marks them, and robust=False keeps them."
+            )
         )
 
 

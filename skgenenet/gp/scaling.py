@@ -47,7 +47,7 @@ class Rows(NamedTuple):
     y: Floats
     noise: Floats
 
-    def subset(self, n: int) -> "Rows":
+    def subset(self, n: int) -> Rows:
         """Step evenly through the sorted targets, which gives the same rows in any order."""
         steps = np.linspace(0, len(self.y) - 1, min(n, len(self.y))).astype(int)
         rows = np.lexsort((self.X.sum(axis=1), self.y))[steps]

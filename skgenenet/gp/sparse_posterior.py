@@ -43,7 +43,7 @@ class Features(NamedTuple):
     whitener: Floats
 
     @classmethod
-    def of(cls, p: Parameters, points: Floats) -> "Features":
+    def of(cls, p: Parameters, points: Floats) -> Features:
         """Return those of these parameters and inducing points."""
         points = points if p.amplitude else points[:0]
         return cls(p, points, whitener(correlations(points, points, p.nonlinear), JITTER))
@@ -148,7 +148,7 @@ class SparsePosterior(Posterior):
         kept = np.maximum(1 - leverage, 1e-12)
         return self.y - self._residuals / kept, self._noise / kept + self._missed
 
-    def recalibrated(self, least_noise: float) -> "SparsePosterior":
+    def recalibrated(self, least_noise: float) -> SparsePosterior:
         """Return the GP with the noise variance, up to this one, that predicts its rows best.
 
         The bound counts what too few points miss as noise, and predictions count it once more.

@@ -25,7 +25,7 @@ _PLACING_STEPS = 30
 # L-BFGS sees log parameters and points, in length scales, in these units, which even out its steps.
 _PARAMETER_UNIT, _POINT_UNIT = 0.1, 0.3
 
-Run = tuple[Search, Point | None]
+type Run = tuple[Search, Point | None]
 
 
 def search_with_points(

@@ -21,6 +21,7 @@ from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.rollout import roll
 from skgenenet.gp.scoring import GapAwareRegressorMixin
 from skgenenet.inputs import InputCoding
+from skgenenet.refit import atomic_fit
 from skgenenet.threads import blas_threads_for
 
 
@@ -86,6 +87,7 @@ class UncertainInputGPPredictor(MultiOutputMixin, GapAwareRegressorMixin, BaseEs
         self.estimator = estimator
         self.X_cov = X_cov
 
+    @atomic_fit
     def fit(self, X: ArrayLike, y: Any = None, noise_variance: ArrayLike | None = None) -> Self:
         """Fit the GPs that are not frozen.
 

@@ -1,10 +1,10 @@
 """Reading users' files and writing results."""
 
+from skgenenet.exceptions import FileFormatError
 from skgenenet.io.export import to_networkx, to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.io.expression import read_expression
 from skgenenet.io.fasta import read_fasta
 from skgenenet.io.knowledge import read_prior, read_regulators
-from skgenenet.io.source import FileFormatError
 
 __all__ = [
     "FileFormatError",

@@ -8,11 +8,11 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skgenenet.exceptions import FileFormatError
 from skgenenet.io.cells import keyword, respell, shown
 from skgenenet.io.design import Description, make_index, read_design
 from skgenenet.io.layouts import SYMBOL_HEADING
 from skgenenet.io.options import Options
-from skgenenet.io.source import FileFormatError
 from skgenenet.messages import listing
 from skgenenet.symbols import Symbols
 
@@ -47,9 +47,8 @@ def read_annotated(source: Any, layer: str | None, options: Options) -> pd.DataF
     index, genes = make_index(design), genes.rename(None)
     if sparse.issparse(matrix):
         matrix = matrix.tocsc()
-        expression = pd.DataFrame.sparse.from_spmatrix(matrix, index, genes)
-        if expression.dtypes.iloc[0].fill_value != 0:  # pandas 3 takes absent floats for NaN.
-            expression = expression.fillna(0)
+        # pandas takes absent floats for NaN.
+        expression = pd.DataFrame.sparse.from_spmatrix(matrix, index, genes).fillna(0)
     else:
         expression = pd.DataFrame(np.asarray(matrix), index, genes)
     if len(design.columns) > 2:

@@ -14,8 +14,9 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skgenenet.exceptions import FileFormatError
 from skgenenet.io.atomic import staged_folder
-from skgenenet.io.source import FileFormatError, FilePath
+from skgenenet.io.source import FilePath
 
 MANIFEST = "model.json"
 

@@ -2,7 +2,6 @@
 
 import re
 import unicodedata
-import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -11,10 +10,10 @@ import pandas as pd
 
 from skgenenet.arrays import Floats
 from skgenenet.design_columns import divides_replicates, series_from_restarts
+from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import Time, is_missing, respell, to_number, to_time
 from skgenenet.io.grid import holds_words
 from skgenenet.io.options import Options
-from skgenenet.io.source import FileFormatError
 from skgenenet.messages import closest, listing
 
 STEADY = "steady"
@@ -87,7 +86,7 @@ class Description:
                 )
         return found
 
-    def of_rows(self, rows: pd.Series | pd.Index) -> "Description":
+    def of_rows(self, rows: pd.Series | pd.Index) -> Description:
         """Return the description of some samples, which keep their numbers."""
         about, places = self.about.loc[rows], self.places.loc[rows]
         files = None if self.files is None else self.files.loc[rows]
@@ -168,9 +167,10 @@ def _without_left_out(description: Description) -> Description:
     if len(about) and (about.iloc[-1].map(_SUMMARY.fullmatch).any()):
         label = next(filter(_SUMMARY.fullmatch, about.iloc[-1]))
         if not (about.iloc[:-1] == label).any(axis=None):
-            warnings.warn(
-                f"{description.name}: the row {label!r} is no sample, and was left out.",
-                stacklevel=2,
+            warn(
+                DataWarning(
+                    f"{description.name}: the row {label!r} is no sample, and was left out."
+                )
             )
             dropped.iloc[-1] = True
     if dropped.all():
@@ -321,7 +321,9 @@ def check_replicates(description: Description, design: pd.DataFrame, others: lis
             continue
         if not (options.series or options.replicate):
             raise description.error(ask_what_it_is(name, description), name)
-        warnings.warn(
-            f"{description.name}: samples that differ in the column {name!r} count as replicates.",
-            stacklevel=2,
+        warn(
+            DataWarning(
+                f"{description.name}: samples that differ in the column {name!r} count as "
+                "replicates."
+            )
         )

@@ -104,7 +104,7 @@ def write_gmt(edges: pd.DataFrame, path: FilePath) -> None:
             stream.write("\t".join(map(protect, cells)) + "\n")
 
 
-def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> "networkx.DiGraph":
+def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> networkx.DiGraph:
     """Return edges as a directed graph. This needs the `plot` extra.
 
     Parameters
@@ -158,7 +158,7 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
         stream.write('<graph edgedefault="directed">\n')
         for name in map(_xml, nodes):
             stream.write(f'<node id="{name}"><data key="name">{name}</data></node>\n')
-        stream.writelines(map(f"{line}</edge>\n".format, *columns))
+        stream.writelines(map(f"{line}</edge>\n".format, *columns, strict=True))
         stream.write("</graph>\n</graphml>\n")
 
 

@@ -2,7 +2,6 @@
 
 import os
 import re
-import warnings
 from collections.abc import Hashable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -11,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.design_columns import numbered_condition
+from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.annotated import is_annotated, read_annotated
 from skgenenet.io.cells import decimal_marks, respell
 from skgenenet.io.design import (
@@ -24,7 +24,7 @@ from skgenenet.io.design import (
 from skgenenet.io.grid import Grid, below_titles, read_grid
 from skgenenet.io.layouts import Samples, join_sheet, read_layout, warn_left_out
 from skgenenet.io.options import Options
-from skgenenet.io.source import FileFormatError, FilePath, split_worksheet
+from skgenenet.io.source import FilePath, split_worksheet
 from skgenenet.messages import listing
 from skgenenet.symbols import Symbols
 from skgenenet.tables import as_labels, as_pandas
@@ -199,9 +199,7 @@ def _stack(parts: list[Samples], grids: list[Grid]) -> Samples:
             )
     for grid, table in zip(grids, tables, strict=True):
         if len(lacking := whole.columns.difference(table.columns)):
-            warnings.warn(
-                f"{grid.name} lacks {listing(lacking)}; they count as missing.", stacklevel=2
-            )
+            warn(DataWarning(f"{grid.name} lacks {listing(lacking)}; they count as missing."))
     symbols = {gene: symbol for part in parts for gene, symbol in part.symbols.items()}
     marks = {part.decimal for part in parts} - {None}
     decimal = marks.pop() if len(marks) == 1 else None

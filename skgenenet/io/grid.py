@@ -16,15 +16,9 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.exceptions import FileFormatError
 from skgenenet.io.cells import decimal_marks, either_mark, is_missing, shown, to_number
-from skgenenet.io.source import (
-    FileFormatError,
-    FilePath,
-    check_size,
-    faults_reported,
-    split_worksheet,
-    text_lines,
-)
+from skgenenet.io.source import FilePath, check_size, faults_reported, split_worksheet, text_lines
 
 # Lines that are no part of any table: GEO's metadata, Excel's hint, a code fence, a remark.
 _NO_ROW = re.compile(
@@ -59,7 +53,7 @@ class Grid:
     separator: str | None
     given_decimal: str | None
 
-    def rows(self, chosen: Any) -> "Grid":
+    def rows(self, chosen: Any) -> Grid:
         """Return some of the rows."""
         parts = self.cells[chosen], self.lines[chosen], self.widths[chosen]
         return Grid(self.name, *parts, self.separator, self.given_decimal)
@@ -141,7 +135,7 @@ def _plain_numbers(block: np.ndarray, decimal: str | None) -> Floats | None:
         return None
     try:
         return block.astype(float)
-    except (ValueError, TypeError):
+    except ValueError, TypeError:
         return None
 
 

@@ -1,7 +1,6 @@
 """From a grid to samples: which cells are measurements, which name genes, and which say more."""
 
 import re
-import warnings
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -10,11 +9,11 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.design_columns import holds_row_numbers, key_of
+from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import is_date, is_missing, keyword, respell, to_time
 from skgenenet.io.grid import Grid, holds_words
 from skgenenet.io.headers import ASK_FOR_SHEET, read_headers
 from skgenenet.io.options import Options
-from skgenenet.io.source import FileFormatError
 from skgenenet.messages import listing
 
 _GENE_HEADING = re.compile(
@@ -141,7 +140,7 @@ def warn_left_out(name: str, what: str, labels: Iterable[object], reason: str) -
     """Name what was not read."""
     if labels := list(labels):
         listed = listing(map(repr, labels), 8)
-        warnings.warn(f"{name}: {what} that {reason} were left out: {listed}.", stacklevel=2)
+        warn(DataWarning(f"{name}: {what} that {reason} were left out: {listed}."))
 
 
 def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
@@ -301,10 +300,11 @@ def _merge_repeats(grid: Grid, table: pd.DataFrame) -> pd.DataFrame:
     for name in filter(is_date, repeated):
         raise grid.error(f"Excel turned several genes' names into the date {name!r}; restore them")
     are_counts = (table.isna() | ((table % 1 == 0) & (table >= 0))).all(axis=None)
-    warnings.warn(
-        f"{grid.name}: these genes have several rows, which were "
-        f"{'added up' if are_counts else 'averaged'}: {listing(repeated)}.",
-        stacklevel=2,
+    warn(
+        DataWarning(
+            f"{grid.name}: these genes have several rows, which were "
+            f"{'added up' if are_counts else 'averaged'}: {listing(repeated)}."
+        )
     )
     groups = table.groupby(level=0, sort=False)
     return groups.sum(min_count=1) if are_counts else groups.mean()

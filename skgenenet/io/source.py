@@ -11,17 +11,15 @@ from contextlib import contextmanager
 from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, TypeAlias
+from typing import Any
 
-FilePath: TypeAlias = str | os.PathLike[str]
+from skgenenet.exceptions import FileFormatError
+
+type FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**30
 _CHUNK = 2**20
 _WORKSHEET = re.compile(r"(.*\.xlsx):(.+)", re.IGNORECASE)
-
-
-class FileFormatError(ValueError):
-    """A file cannot be read as it stands. The message names the file, the place and the cause."""
 
 
 def split_worksheet(path: FilePath) -> tuple[Path, str | None]:

@@ -1,6 +1,5 @@
 """A small autoencoder as a scikit-learn transformer."""
 
-import warnings
 from collections.abc import Sequence
 from itertools import pairwise
 from math import isqrt
@@ -16,12 +15,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.exceptions import warn
 from skgenenet.latent import training
 from skgenenet.latent.dimension import choose, given_count
 from skgenenet.latent.perceptron import Layer, outputs, squared_errors, unpack
 from skgenenet.latent.rotation import signs
 from skgenenet.latent.spectrum import Axes, Scatter
 from skgenenet.latent.validation import read_codes, read_rows
+from skgenenet.refit import atomic_fit
 from skgenenet.tables import mean_by_row
 from skgenenet.threads import blas_threads_for
 
@@ -115,6 +116,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         self.n_iter_no_change = n_iter_no_change
         self.random_state = random_state
 
+    @atomic_fit
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Train the network.
 
@@ -187,7 +189,7 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
         return self.n_components_
 
     def _layers(self) -> list[Layer]:
-        return list(map(Layer, self.coefs_, self.intercepts_))
+        return list(map(Layer, self.coefs_, self.intercepts_, strict=True))
 
     def _check_arguments(self) -> None:
         if self.solver not in SOLVERS:
@@ -251,5 +253,5 @@ class AutoencoderReducer(ClassNamePrefixFeaturesOutMixin, TransformerMixin, Base
             max_iter = self.max_iter or LBFGS_ITERATIONS
             if not training.lbfgs(start, X, decay, progress, max_iter, self.tol):
                 message = f"L-BFGS did not converge in {max_iter} iterations: raise max_iter."
-                warnings.warn(message, ConvergenceWarning, stacklevel=3)
+                warn(ConvergenceWarning(message))
         return progress

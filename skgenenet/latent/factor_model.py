@@ -21,7 +21,7 @@ class FactorModel(NamedTuple):
     noise: float
 
     @classmethod
-    def from_axes(cls, axes: Axes, mean: Floats) -> "FactorModel":
+    def from_axes(cls, axes: Axes, mean: Floats) -> FactorModel:
         """Return the maximum-likelihood model of data with these principal axes."""
         q, d = axes.directions.shape
         noise = max((axes.total - axes.variances.sum()) / (d - q), RESOLUTION * axes.total / d)
@@ -93,7 +93,7 @@ class Encoder(NamedTuple):
     offset: Floats
 
     @classmethod
-    def of(cls, model: FactorModel, rotation: Floats) -> "Encoder | None":
+    def of(cls, model: FactorModel, rotation: Floats) -> Encoder | None:
         """Return that of orthogonal factors; None if a large mean would cost it digits."""
         factors, mean, noise = model
         if np.abs(mean).max() > 1e5 * np.sqrt(noise):

@@ -1,6 +1,5 @@
 """Probabilistic PCA as a scikit-learn transformer."""
 
-import warnings
 from math import isqrt
 from numbers import Integral, Real
 from typing import Self
@@ -14,6 +13,7 @@ from sklearn.utils import Tags, assert_all_finite, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.exceptions import warn
 from skgenenet.latent import em
 from skgenenet.latent.dimension import Choice, choose, given_count
 from skgenenet.latent.factor_model import (
@@ -27,6 +27,7 @@ from skgenenet.latent.rotation import signs, varimax
 from skgenenet.latent.spectrum import Axes, Scatter
 from skgenenet.latent.trials import choose_with_gaps
 from skgenenet.latent.validation import read_codes, read_rows
+from skgenenet.refit import atomic_fit
 from skgenenet.tables import Table, mean_by_row
 from skgenenet.threads import blas_threads_for
 
@@ -121,6 +122,7 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         self.tol = tol
         self.random_state = random_state
 
+    @atomic_fit
     def fit(self, X: ArrayLike, y: None = None) -> Self:
         """Find the maximum-likelihood model.
 
@@ -304,11 +306,11 @@ class ProbabilisticPCA(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseEs
         choice = Choice(count) if count else choose_with_gaps(table.values, data, self.n_components)
         fit = em.maximise(data, em.start(data, choice.n_components), self.max_iter, self.tol)
         if not fit.converged:
-            warnings.warn(
-                f"EM did not converge in {self.max_iter} steps. Raise max_iter, or use fewer "
-                "components: these data may be too sparse to determine so many.",
-                ConvergenceWarning,
-                stacklevel=3,
+            warn(
+                ConvergenceWarning(
+                    f"EM did not converge in {self.max_iter} steps. Raise max_iter, or use fewer "
+                    "components: these data may be too sparse to determine so many."
+                ),
             )
         likelihoods = data.size * np.array(fit.likelihoods)
         self._describe(choice, fit.model.axes(), fit.model.mean, fit.model.noise, likelihoods)

@@ -71,7 +71,8 @@ def describe(
         n_usable = len(problem.candidates.prior.target)
         lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
     perturbed = given.perturbations.genes
-    return DataCheck(lines, problem.notes, kind, excluded, samples, wild, could_be_ct, perturbed)
+    notes = [*map(str, problem.notes)]
+    return DataCheck(lines, notes, kind, excluded, samples, wild, could_be_ct, perturbed)
 
 
 def _design(given: TimeCourses) -> list[str]:

@@ -30,7 +30,7 @@ def edge_table(
 ) -> pd.DataFrame:
     """List the pairs of different genes that pass every given cut, most probable first."""
     check_scalar(min_probability, "min_probability", Real, min_val=0, max_val=1)
-    probability = estimates.probability.ravel()
+    probability, listed = estimates.probability.ravel(), in_prior.toarray().ravel()
     if top is not None:
         check_scalar(top, "top", Integral, min_val=0)
         # A regulator's pair with itself has probability 0, so it cannot push out a better one.
@@ -43,8 +43,9 @@ def edge_table(
     chosen = chosen[_descending(probability[chosen])][:top]
     if max_fdr is not None:
         check_scalar(max_fdr, "max_fdr", Real, min_val=0, max_val=1)
-        expected_false = np.cumsum(1 - probability[chosen], dtype=float)
-        chosen = chosen[expected_false <= max_fdr * np.arange(1, len(chosen) + 1)]
+        # The excess of expected false edges, in the list up to each edge and among its findings.
+        excess = 1 - probability[chosen].astype(float) - max_fdr
+        chosen = chosen[(excess.cumsum() <= 0) & ((excess * ~listed[chosen]).cumsum() <= 0)]
     slope = estimates.slope.ravel()[chosen]
     return pd.DataFrame(
         {
@@ -54,7 +55,7 @@ def edge_table(
             "sign": np.where(slope < 0, np.int8(-1), np.int8(1)),
             "slope": slope,
             "nonlinearity": estimates.nonlinearity.ravel()[chosen],
-            "prior": in_prior.toarray().ravel()[chosen],
+            "prior": listed[chosen],
         },
         copy=False,
     )

@@ -1,6 +1,5 @@
 """The estimator that infers a gene network from expression time series."""
 
-import warnings
 from numbers import Integral
 from typing import Any, Self
 
@@ -13,6 +12,7 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Seed
+from skgenenet.exceptions import warn
 from skgenenet.io.annotated import is_annotated
 from skgenenet.io.source import FilePath
 from skgenenet.network.check import DataCheck, describe
@@ -26,6 +26,7 @@ from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.refinement import refine_offsets
 from skgenenet.network.storage import read_network, write_network
 from skgenenet.network.workers import Workers
+from skgenenet.refit import atomic_fit
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.tables import as_labels
 
@@ -67,7 +68,7 @@ class ARDNetworkInferrer(FittedNetwork):
     n_jobs : int, optional
         The number of joblib workers. The result does not depend on it.
     progress : bool, default=True
-        Whether runs longer than a few seconds show a progress bar.
+        Whether runs longer than a few seconds show a progress bar, in a terminal or a notebook.
     random_state : int, Generator or None
         Seeds the sampler and the simulations.
 
@@ -150,6 +151,7 @@ class ARDNetworkInferrer(FittedNetwork):
         self.progress = progress
         self.random_state = random_state
 
+    @atomic_fit
     def fit(
         self,
         X: Any,
@@ -187,10 +189,9 @@ class ARDNetworkInferrer(FittedNetwork):
         symbols = pd.Series(getattr(X, "attrs", {}).get("symbols"), dtype=object, name="symbol")
         self.symbols_ = symbols[symbols.index.isin(self.genes_)]
         notes = problem.notes + inference.notes + calibrated.notes
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        warn(*notes)
         # Reading the data has already warned of assumed times.
-        self.notes_ = [*filter(None, [problem.courses.assumed_times]), *notes]
+        self.notes_ = [*filter(None, [problem.courses.assumed_times]), *map(str, notes)]
         return self
 
     def check(

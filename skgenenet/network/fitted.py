@@ -1,6 +1,5 @@
 """All that a fit leaves behind, and the questions that it answers."""
 
-import warnings
 from collections.abc import Hashable
 from dataclasses import replace
 from numbers import Integral
@@ -15,6 +14,7 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.exceptions import PredictionWarning, warn
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.messages import listing
 from skgenenet.network.data.cells import Cells, Pooling
@@ -110,7 +110,8 @@ class FittedNetwork(BaseEstimator):
         min_probability : float, default=0.0
             Leave out less probable edges.
         max_fdr : float, optional
-            Keep the longest list in which at most this share is expected to be false.
+            Keep the longest list in which at most this share of the findings is expected to be
+            false, and of the whole list too. The findings are the edges that the prior lacks.
         top : int, optional
             Keep at most so many.
         regulator, target : gene name or list of gene names, optional
@@ -344,8 +345,7 @@ class FittedNetwork(BaseEstimator):
                 f"No candidate regulator: {listing(idle)}. Such a gene has no edges, so holding it "
                 "changes no other, unless its mutant was measured."
             )
-        for note in notes:
-            warnings.warn(note, stacklevel=2)
+        warn(*map(PredictionWarning, notes))
         return result
 
     def screen(self, genes: Any = None, *, inputs: Any = None) -> pd.DataFrame:
@@ -394,7 +394,14 @@ class FittedNetwork(BaseEstimator):
         tried = shortlist(probability, max(2 * n, self._simulator(inputs).n_affordable))
         simulator, interventions = self._single_knockouts(self._active[tried], inputs)
         novelty = np.array(
-            [*map(simulator.novelty, interventions, simulator.outcomes(interventions))]
+            [
+                *map(
+                    simulator.novelty,
+                    interventions,
+                    simulator.outcomes(interventions),
+                    strict=True,
+                )
+            ]
         )
         return suggest(self._active, probability, tried, novelty, n)
 

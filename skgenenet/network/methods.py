@@ -4,9 +4,11 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats
+from skgenenet.exceptions import DataWarning, EvidenceWarning
 from skgenenet.messages import count
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.data.design import Loads
@@ -49,7 +51,7 @@ class Inference(NamedTuple):
     disagreement : ndarray of shape (n_targets,)
         Between independent chains; NaN if there are none.
     controls : Controls
-    notes : list of str
+    notes : list of Warning
     n_sweeps : int or None
     """
 
@@ -57,7 +59,7 @@ class Inference(NamedTuple):
     dynamics: NetworkDynamics
     disagreement: Floats
     controls: Controls
-    notes: list[str]
+    notes: list[Warning]
     n_sweeps: int | None = None
 
 
@@ -154,25 +156,32 @@ def _fit_dynamics(
     )
 
 
-def _notes(loads: Loads, same_sample: bool, disagreement: Floats) -> list[str]:
-    notes = []
+def _notes(loads: Loads, same_sample: bool, disagreement: Floats) -> list[Warning]:
+    notes: list[Warning] = []
     if loads.hidden is not None:
         acting = np.flatnonzero(loads.hidden.strength > 0.5) + 1
         notes.append(
-            "The series start alike and then part ways, so a treatment that was not named is taken "
-            f"to drive some genes in each, mostly in steps {acting[0]} to {acting[-1]} of a "
-            "series. If you know it, give it as an input."
+            DataWarning(
+                "The series start alike and then part ways, so a treatment that was not named is "
+                f"taken to drive some genes in each, mostly in steps {acting[0]} to {acting[-1]} "
+                "of a series. If you know it, give it as an input."
+            )
         )
     if same_sample:
         notes.append(
-            "The genes move together faster than they were sampled, so the edges rest on levels in "
-            "the same sample. Their directions are less sure than their probabilities say."
+            EvidenceWarning(
+                "The genes move together faster than they were sampled, so the edges rest on "
+                "levels in the same sample. Their directions are less sure than their "
+                "probabilities say."
+            )
         )
     n_unconverged = (disagreement > DISAGREEMENT).sum()
     if n_unconverged > UNCONVERGED_SHARE * len(disagreement):
         notes.append(
-            f"For {count(n_unconverged, 'gene')}, independent chains differ by more than "
-            f"{DISAGREEMENT} in an edge's probability; more sweeps narrow that."
+            ConvergenceWarning(
+                f"For {count(n_unconverged, 'gene')}, independent chains differ by more than "
+                f"{DISAGREEMENT} in an edge's probability; more sweeps narrow that."
+            )
         )
     return notes
 
@@ -184,6 +193,10 @@ def infer_map(
     courses, candidates = problem.courses, problem.candidates
     estimates, dynamics = fit_gene_gps(courses, candidates, kernel, workers, rng)
     uneven = np.abs(courses.gaps[~courses.first] - 1).max() > UNEVEN_STEPS
-    notes = ['The time steps differ, but method="map" treats them all as equal.'] if uneven else []
+    notes: list[Warning] = []
+    if uneven:
+        notes.append(
+            EvidenceWarning('The time steps differ, but method="map" treats them all as equal.')
+        )
     controls = Controls(trust=float(not problem.may_be_cells))
     return Inference(estimates, dynamics, np.full(len(candidates.targets), np.nan), controls, notes)

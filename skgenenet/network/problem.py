@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats
+from skgenenet.exceptions import DataWarning, EvidenceWarning, FewSamplesWarning
 from skgenenet.messages import count, listing, sample_name
 from skgenenet.network.data.candidates import (
     Candidates,
@@ -41,7 +42,7 @@ class Problem(NamedTuple):
     responses : Responses
     quality : DataQuality
     candidates : Candidates
-    notes : list of str
+    notes : list of Warning
         What the user should know of how the data were read.
     cells : Covariation or None
         If the samples are pools of single cells.
@@ -58,7 +59,7 @@ class Problem(NamedTuple):
     responses: Responses
     quality: DataQuality
     candidates: Candidates
-    notes: list[str]
+    notes: list[Warning]
     cells: Covariation | None
     may_be_cells: bool
 
@@ -88,30 +89,39 @@ def prepare(
     if (repeats := np.flatnonzero(np.bincount(into) > 1)).size:
         groups = (" = ".join(map(str, courses.series_names[into == k])) for k in repeats)
         notes.append(
-            f"These series differ only by noise, so they count as replicates: {listing(groups)}."
+            DataWarning(
+                "These series differ only by noise, so they count as replicates: "
+                f"{listing(groups)}."
+            )
         )
         courses = courses.merged(into)
     candidates, prior_notes = find_candidates(courses, regulators, targets, table)
     notes += target_notes + _quality_notes(quality, preparation) + prior_notes
     if not given.is_ordered:
         notes.append(
-            "The rows show no order in time, so only effects from one row on the next count. If "
-            "they were shuffled, no edge can be found."
+            EvidenceWarning(
+                "The rows show no order in time, so only effects from one row on the next count. "
+                "If they were shuffled, no edge can be found."
+            )
         )
     cells, n_steps = None, (~courses.first).sum()
     if may_be_cells := pooled is None and looks_like_cells(courses):
         notes.append(
-            "These samples look like single cells, whose order says little, so the edges rest on "
-            "co-expression alone. For cells, give single_cell=True (--single-cell)."
+            EvidenceWarning(
+                "These samples look like single cells, whose order says little, so the edges rest "
+                "on co-expression alone. For cells, give single_cell=True (--single-cell)."
+            )
         )
     if pooled is not None:
         cells = Covariation.of(*pooled, np.flatnonzero(preparation.modelled), candidates.regulators)
         samples = cells.metacells
     elif n_steps and n_steps + courses.n_steady < FEW_STEPS:
         notes.append(
-            f"The data hold only {count(n_steps, 'step')} from one time to the next, which decide "
-            "little: genes with similar profiles cannot be told apart. Further series, under other "
-            "conditions, help most."
+            FewSamplesWarning(
+                f"The data hold only {count(n_steps, 'step')} from one time to the next, which "
+                "decide little: genes with similar profiles cannot be told apart. Further series, "
+                "under other conditions, help most."
+            )
         )
     data = preparation, courses, samples, Responses.of(courses), quality
     return Problem(given.genes, regulators, targets, *data, candidates, notes, cells, may_be_cells)
@@ -123,7 +133,7 @@ def _only_series(courses: TimeCourses) -> TimeCourses:
     return courses.in_time
 
 
-def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
+def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[Warning]:
     """Name each gene, sample and value that was set aside, and say what was normalised."""
     reasons, samples = pd.Series(quality.excluded, dtype=object), quality.samples
     notes = [
@@ -146,4 +156,4 @@ def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[str]:
             f"The values are normalised for {what}, which varies "
             f"{factors.max() / factors.min():.1f}-fold."
         )
-    return notes
+    return [*map(DataWarning, notes)]

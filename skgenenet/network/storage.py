@@ -10,11 +10,12 @@ from typing import Any
 
 import numpy as np
 
+from skgenenet.exceptions import FileFormatError
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.posterior import Posterior
 from skgenenet.inputs import InputCoding
 from skgenenet.io.archive import Format, Record, read_archive, write_archive
-from skgenenet.io.source import FileFormatError, FilePath
+from skgenenet.io.source import FilePath
 from skgenenet.network.data.cells import Pooling
 from skgenenet.network.data.design import Loads
 from skgenenet.network.data.input_scale import InputScale

@@ -128,7 +128,7 @@ def _fit(filtered: Filtered, grid: Grid) -> float:
     update = Conditioned(*(part[~grid.first] for part in filtered.posterior))
     n_values = max(int(np.count_nonzero(grid.counts[~grid.first])), 1)
     size = (apply(update.whitener, update.innovation) ** 2).sum() / n_values
-    level = max(size, 1 / _MAX_OPTIMISM)
+    level = max(float(size), 1 / _MAX_OPTIMISM)
     return float(log_densities(update).sum() / n_values + (size - size / level - np.log(level)) / 2)
 
 

@@ -31,7 +31,7 @@ class Doubt(NamedTuple):
     errors: Floats
 
     @classmethod
-    def of(cls, z: Floats, errors: Floats) -> "Doubt":
+    def of(cls, z: Floats, errors: Floats) -> Doubt:
         """Return the doubt that remains after seeing the steps from the rows of z."""
         some, even = z[:: -(-len(z) // _MOST_STATES)], np.full(z.shape[1], 1 / z.shape[1])
         prior = Parameters(

@@ -103,7 +103,7 @@ class Dynamics:
         no_variance = np.zeros(n_states), np.zeros((n_states, 0, self.values.stop)), np.zeros(0)
         return make_expansion(np.zeros(n_z), self.points, self.relevance, weights, *no_variance)
 
-    def rescaled(self, centre: Floats, scale: Floats) -> "Dynamics":
+    def rescaled(self, centre: Floats, scale: Floats) -> Dynamics:
         """Return the same dynamics for (state - centre) / scale."""
         n_states, theta, prior = len(self.theta), self.theta.copy(), self.prior.copy()
         inputs = 0, self.points.shape[2] - n_states
@@ -116,14 +116,14 @@ class Dynamics:
         prior[:, learnt] *= factor[:, learnt] ** 2
         return Dynamics(theta * factor, prior, (self.points - centre) / scale)
 
-    def damped(self) -> "Dynamics":
+    def damped(self) -> Dynamics:
         """Return the dynamics with the linear part shrunk until it soon forgets its past."""
         theta = self.theta.copy()
         transition = theta[:, 1 : 1 + len(theta)]
         transition *= _DAMPED / max(np.abs(np.linalg.eigvals(transition)).max(), _DAMPED)
         return replace(self, theta=theta)
 
-    def repointed(self, z: Floats) -> "Dynamics":
+    def repointed(self, z: Floats) -> Dynamics:
         """Return nearly the same function at the rows of z, on inducing points chosen anew."""
         n_points = self.points.shape[1]
         moved = replace(self, points=choose_points(z, self.theta[:, self.rates], n_points))

@@ -1,6 +1,5 @@
 """The Gaussian process state-space model."""
 
-import warnings
 from collections.abc import Hashable, Sequence
 from numbers import Integral, Real
 from typing import Any, NamedTuple, Self
@@ -14,9 +13,11 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints, Seed
+from skgenenet.exceptions import warn
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.gaussian import diagonal
 from skgenenet.gp.moments import overflow_reported
+from skgenenet.refit import atomic_fit
 from skgenenet.series import TimeCourses, read_courses
 from skgenenet.state_space.averaging import Prediction
 from skgenenet.state_space.filtering import (
@@ -111,6 +112,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         self.tol = tol
         self.random_state = random_state
 
+    @atomic_fit
     def fit(
         self,
         X: Any,
@@ -164,7 +166,7 @@ class GPStateSpaceModel(ClassNamePrefixFeaturesOutMixin, TransformerMixin, BaseE
         )
         if not converged:
             message = f"The fit was still improving after max_iter={self.max_iter} rounds."
-            warnings.warn(message, ConvergenceWarning, stacklevel=2)
+            warn(ConvergenceWarning(message))
         return self
 
     def fit_transform(

@@ -146,7 +146,7 @@ def measure(families, settings):
             else f"({false})"
         )
 
-    return map(cell, families, families.values())
+    return map(cell, families, families.values(), strict=True)
 
 
 def main(data):

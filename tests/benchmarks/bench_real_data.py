@@ -62,7 +62,11 @@ def with_known(study):
     order = np.argsort(-stated)
     listed = order[np.cumsum(1 - stated[order]) <= 0.3 * np.arange(1, len(order) + 1)]
     aupr, likely = float(average_precision_score(true, stated)), true[stated > 0.5]
-    return aupr, len(likely), float(likely.mean()), len(listed), float(1 - true[listed].mean())
+    # Also among all pairs, most of which the gold cannot judge.
+    new = net.edges(0.5).query("not prior")
+    confirmed = len(new.merge(study.gold[["regulator", "target"]].drop_duplicates())) / len(new)
+    at_fdr = len(listed), float(1 - true[listed].mean())
+    return aupr, len(likely), float(likely.mean()), len(new), confirmed, *at_fdr
 
 
 def with_motifs(study):
@@ -99,7 +103,12 @@ def main(data):
             alone,
             studies,
         ),
-        ("With known edges", "AUPR|New above 0.5|True|At FDR 0.3|False", with_known, studies),
+        (
+            "With known edges",
+            "AUPR|New above 0.5|True|Among all pairs|In the gold|At FDR 0.3|False",
+            with_known,
+            studies,
+        ),
         ("With motifs", "AUPR|Mean probability of a motif", with_motifs, have_motifs),
         (
             "Held-out one-step RMSE",

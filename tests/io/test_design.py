@@ -207,12 +207,12 @@ def test_index_levels_are_read_by_their_names():
     assert summaries[0] == summaries[1] == summaries[2]
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @pytest.mark.parametrize(
     "estimator",
     [ARDNetworkInferrer(n_sweeps=4), GPStateSpaceModel(max_iter=2), ProbabilisticPCA(2)],
     ids=type,
 )
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_polars_frames_are_read_as_those_of_pandas(estimator):
     polars = pytest.importorskip("polars")
     table = make_circadian_clock().expression.loc[:2].iloc[:, :3].reset_index()

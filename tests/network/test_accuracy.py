@@ -37,7 +37,7 @@ def test_an_untold_treatment_is_found():
     assert untold > max(0.5, told - 0.12)
 
 
-@pytest.mark.filterwarnings("ignore:The series start alike")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
 def test_an_untold_treatment_is_timed_from_the_start_of_each_series():
     table = make_gene_network(15, random_state=10).expression.drop(columns="treatment")
     later = table.rename(index=lambda time: time + 100, level="time")
@@ -92,6 +92,7 @@ def test_dream4(dream4):
     assert aupr(judge(*dream4, "treatment")) > 0.58
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_shuffled_dream4_has_next_to_no_edges(dream4):
     table, rng = dream4[0], np.random.default_rng(0)
     shuffled = table.apply(lambda gene: rng.permutation(gene.to_numpy().reshape(10, -1)).ravel())

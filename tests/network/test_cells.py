@@ -14,7 +14,6 @@ from skgenenet.io import FileFormatError
 from skgenenet.network.data.cells import Cells
 from skgenenet.network.data.covariation import RIDGE, Covariation
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 GENES = names(8)
 TRUTH = make_gene_network(8, n_series=4, design="relaxation", measurement_noise=0, random_state=1)
 
@@ -41,6 +40,8 @@ def test_cells_give_the_network_and_shuffled_ones_do_not():
 
 
 @pytest.mark.parametrize("time", ["pseudotime", "rank", "rounded", "collection"])
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_undeclared_cells_give_no_confident_edge(time):
     table = cells(600)
     times = {"rank": table.groupby("series").time.rank(), "rounded": table.time.round(1)}
@@ -50,6 +51,7 @@ def test_undeclared_cells_give_no_confident_edge(time):
     assert any("single_cell=True" in note for note in net.notes_)
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_pools_are_means_and_weigh_by_their_cells():
     table = cells().assign(series=1, time=np.repeat([0, 1, 2, 4], [600, 300, 200, 100]))
     net = fit(table.astype({"G1": float}).assign(G1=table.G1.mask(table.index % 7 == 0)))
@@ -71,6 +73,7 @@ def test_covariation_is_that_of_the_ranks():
     assert_allclose(found.partial[:, 5], partial, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_depth_is_divided_out_of_a_genomes_counts():
     rng = np.random.default_rng(0)
     time = np.arange(400) // 100

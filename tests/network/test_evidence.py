@@ -1,7 +1,5 @@
 """Genome-wide studies: shared factors, regulons, priors and negative controls."""
 
-import warnings
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -14,6 +12,11 @@ from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
 from skgenenet.network.evidence.regulons import _hold_out
 
+# Expression alone decides little in these studies, and priors name unmeasured genes.
+pytestmark = [
+    pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning"),
+    pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PriorWarning"),
+]
 STUDY = make_genome_study(random_state=0)
 GENES, REGULATORS = STUDY.expression.columns, list(STUDY.activities)
 IS_KNOWN = STUDY.edges.target.isin(GENES[:300])
@@ -24,9 +27,7 @@ HUB = KNOWN.regulator[KNOWN.regulator.isin(SILENT)].value_counts().idxmax()
 
 
 def fit(X=STUDY.expression, **options):
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        return ARDNetworkInferrer(**{"regulators": REGULATORS, "random_state": 0} | options).fit(X)
+    return ARDNetworkInferrer(**{"regulators": REGULATORS, "random_state": 0} | options).fit(X)
 
 
 @pytest.fixture(scope="module")
@@ -195,7 +196,7 @@ def test_held_out_predictions_equal_refits():
         assert_allclose(found[:, left_out], weights.T @ design[:, left_out])
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
 def test_known_edges_of_e_coli_predict_the_others(data_dir):
     study = Study(data_dir / "networks" / "ecoli_stress")
     net = fit(

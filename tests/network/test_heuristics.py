@@ -32,9 +32,9 @@ def log_loss(table):
     [
         ({"hub_prior": False}, "relaxing", 3, 0.03),
         ({"start_persistence": 1.0}, "relaxing", 3, 0.02),
-        ({"start_persistence": 0.0}, "mutant series", 1, 0.1),
-        ({"product_odds": 0.0}, "products", 1, 0.5),
-        ({"hidden_treatment": False}, "untold", 1, 0.1),
+        ({"start_persistence": 0.0}, "mutant series", 3, 0.1),
+        ({"product_odds": 0.0}, "products", 3, 0.5),
+        ({"hidden_treatment": False}, "untold", 3, 0.1),
         ({"n_offset_fits": 0}, "offsets", 3, 0.01),
     ],
     ids=str,
@@ -63,15 +63,20 @@ def test_it_prevents_false_edges(off, name):
 
 
 def test_negative_controls_hand_a_genome_over_to_co_expression():
-    cases, options = family("genome", 1), {"regulators": REGULATORS}
+    cases, options = family("genome", 3), {"regulators": REGULATORS}
     on, without = with_and_without(cases, aupr, options, negative_controls=False)
     assert on > 1.3 * without
 
 
 def test_controls_that_low_probabilities_admit_leave_the_dynamics_their_weight():
-    cases, options = [FAMILIES["wide"](201)], {"regulators": LISTS["wide"]}
-    on, without = with_and_without(cases, aupr, options, admitted_errors=False)
-    assert on > 2 * without
+    """It matters only in studies whose controls come close, so most gain and none loses."""
+    options = {"regulators": LISTS["wide"]}
+    gains = [
+        np.divide(*with_and_without([case], aupr, options, admitted_errors=False))
+        for case in family("wide", 4)
+    ]
+    assert min(gains) > 0.95
+    assert np.mean(gains) > 1.5
 
 
 def test_the_blend_of_estimates_has_less_sampling_error():
@@ -81,8 +86,9 @@ def test_the_blend_of_estimates_has_less_sampling_error():
     assert on < 0.98 * without
 
 
-def test_the_same_sample_reading_finds_fast_targets():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_the_same_sample_reading_finds_fast_targets(seed):
+    rng = np.random.default_rng(seed)
     regulators = rng.normal(size=(40, 3))
     targets = regulators.repeat(6, axis=1) * np.resize([1, -1], 18) + rng.normal(0, 0.4, (40, 18))
     table = pd.DataFrame(np.c_[regulators, targets]).add_prefix("G").rename_axis("time")
@@ -101,9 +107,9 @@ def test_the_same_sample_reading_finds_fast_targets():
         assert error(True) < error(False) / 2
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_heavy_tails_let_an_input_have_a_large_effect():
-    rng = np.random.default_rng(0)
+@pytest.mark.parametrize("seed", range(3))
+def test_heavy_tails_let_an_input_have_a_large_effect(seed):
+    rng = np.random.default_rng(seed)
     index = pd.MultiIndex.from_product([range(4), range(10)], names=["series", "time"])
     table = pd.DataFrame(rng.normal(0, 0.2, (40, 3)), index, list("ABC"))
     table["mutant"] = np.repeat([0, 0, 1, 1], 10)
@@ -117,10 +123,11 @@ def test_heavy_tails_let_an_input_have_a_large_effect():
     assert abs(effect(True) - 2) < 0.4 < abs(effect(False) - 2)
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
-def test_edges_that_are_put_down_to_chance_hardly_move_a_knockout(monkeypatch):
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
+@pytest.mark.parametrize("seed", range(3))
+def test_edges_that_are_put_down_to_chance_hardly_move_a_knockout(monkeypatch, seed):
     def changes():
-        study = make_gene_network(8, n_series=4, design="relaxation", random_state=1)
+        study = make_gene_network(8, n_series=4, design="relaxation", random_state=seed)
         net = ARDNetworkInferrer(n_sweeps=20, random_state=0).fit(study.expression)
         return net.knockout(net.edges().regulator[0]).change.drop(net.edges().regulator[0])
 

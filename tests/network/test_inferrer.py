@@ -1,5 +1,7 @@
 """What users bring, and what they get back."""
 
+import itertools
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -31,15 +33,17 @@ def found(net, threshold=0.5):
     return set(table.itertuples(index=False, name=None))
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @parametrize_with_checks(
     [ARDNetworkInferrer(), ARDNetworkInferrer("map")], expected_failed_checks=lambda _: WAIVED
 )
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.AssumedTimesWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_scikit_learn_checks(estimator, check):
     check(estimator)
 
 
-@pytest.mark.filterwarnings("ignore:The (data carry no times|rows show no order)")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.AssumedTimesWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_feature_names():
     check_dataframe_column_names_consistency("network", ARDNetworkInferrer(n_sweeps=14))
 
@@ -219,15 +223,25 @@ def test_cuts_of_the_edge_table():
     assert pairs(max_fdr=0.001) == pairs(top=0) == []
 
 
-def test_a_progress_bar_shows_on_long_runs_only(capsys, monkeypatch):
+def test_known_edges_do_not_dilute_the_false_discovery_rate():
+    probability = np.array([[1] * 20 + [0.95, 0.87, 0.6, 0.5, 0.4]], np.float32)
+    estimates, genes = EdgeEstimates(*[probability] * 3), pd.Index(range(25))
+    known = sparse.csr_array(probability == 1)
+    table = edge_table(estimates, pd.Index(["r"]), genes, known, 0, 0.1, None)
+    assert table.prior.sum() == 20
+    assert list(table.probability[~table.prior]) == pytest.approx([0.95, 0.87])
+
+
+def test_a_progress_bar_shows_on_long_runs_in_a_terminal_only(capsys, monkeypatch):
     table = make_gene_network(4, n_series=1, n_points=5, random_state=0).expression
-    for quiet, progress, shown in [(60, True, False), (0, False, False), (0, True, True)]:
+    for quiet, progress, terminal in itertools.product([0, 60], [True, False], [True, False]):
+        shown = not quiet and progress and terminal
+        monkeypatch.setattr("sys.stderr.isatty", lambda answer=terminal: answer)
         monkeypatch.setattr("skgenenet.network.workers.QUIET_SECONDS", quiet)
         ARDNetworkInferrer(n_sweeps=14, progress=progress).fit(table)
         assert ("Inferring" in capsys.readouterr().err) == shown
 
 
-@pytest.mark.filterwarnings("ignore::UserWarning")
 @settings(max_examples=40)
 @given(
     seed=st.integers(0, 1000),
@@ -239,6 +253,8 @@ def test_a_progress_bar_shows_on_long_runs_only(capsys, monkeypatch):
     ties=st.booleans(),
     gaps=st.sampled_from([0, 0.4]),
 )
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_any_table_gives_finite_results_or_a_clear_error(
     seed, method, n_rows, n_genes, exponent, offset, ties, gaps
 ):

@@ -1,7 +1,5 @@
 """Ordinary lab data give the network that they would give once mended by hand."""
 
-import warnings
-
 import damage
 import numpy as np
 import pandas as pd
@@ -14,15 +12,15 @@ from sklearn.preprocessing import StandardScaler
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_circadian_clock, make_gene_network
 
+# Damaged data are the subject here.
+pytestmark = pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
 RELAXING, TREATED = (damage.BASES[name](0) for name in ("relaxing", "treated"))
 
 
 def fit(X, **options):
     inputs = ["treatment"] if "treatment" in X else None
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", UserWarning)
-        defaults = {"inputs": inputs, "n_sweeps": 40, "random_state": 0}
-        return ARDNetworkInferrer(**defaults | options).fit(X)
+    defaults = {"inputs": inputs, "n_sweeps": 40, "random_state": 0}
+    return ARDNetworkInferrer(**defaults | options).fit(X)
 
 
 def check(X, **options):
@@ -50,6 +48,7 @@ def test_an_unnamed_batch_makes_few_edges():
     assert (~edges.true).sum() <= 6 < edges.true.sum() / 3
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_batch_of_late_samples_leaves_the_trend():
     logs = damage.to_logs(RELAXING.expression)
     index = logs.index.to_frame()
@@ -176,7 +175,6 @@ def test_the_effects_of_an_input_are_listed(infer, chain):
     assert all(abs(row.effect) <= 3 * row.std for row in others)
 
 
-@pytest.mark.filterwarnings("ignore:The data carry no times")
 def test_a_scaler_that_drops_the_index_changes_nothing():
     logs = damage.to_logs(TREATED.expression)
     net = ARDNetworkInferrer(inputs=[30], n_sweeps=40, random_state=0)
@@ -185,6 +183,7 @@ def test_a_scaler_that_drops_the_index_changes_nothing():
     assert_allclose(net.probabilities_, fit(logs).probabilities_, atol=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_rows_in_no_order_give_no_confident_edge():
     net = fit(RELAXING.expression.sample(frac=1, random_state=0).reset_index(drop=True))
     assert net.edges(0.5).empty
@@ -222,6 +221,8 @@ def test_a_mutant_is_no_replicate():
     assert note.endswith(": 0 = 1.")
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PriorWarning")
 def test_a_wide_table_that_lacks_most_regulators_is_refused():
     X = pd.DataFrame(np.random.default_rng(0).random((4, 4000))).add_prefix("b").rename_axis("time")
     listed = [f"b{k}" for k in range(13)] + [f"tf{k}" for k in range(205)]
@@ -230,6 +231,7 @@ def test_a_wide_table_that_lacks_most_regulators_is_refused():
     assert len(fit(X.iloc[:, :20], regulators=listed, n_sweeps=2).regulators_) == 13
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_rounding_the_sos_data_changes_nothing(data_dir):
     table = published(data_dir, "sos_2").expression
     exact, rounded = fit(table, n_sweeps=None), fit(table.round(), n_sweeps=None)
@@ -237,6 +239,7 @@ def test_rounding_the_sos_data_changes_nothing(data_dir):
     assert_allclose(rounded.probabilities_, exact.probabilities_, atol=0.2)
 
 
+@pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_a_gene_that_is_measured_only_in_steady_states_is_modelled():
     table = RELAXING.expression.reset_index()
     table.loc[table.series == 1, "time"] = np.nan

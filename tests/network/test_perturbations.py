@@ -11,7 +11,6 @@ from scipy.stats import norm
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 GENES = names(15)
 
 
@@ -172,6 +171,7 @@ def test_suggested_knockouts_teach_more_than_the_last_ranked():
     assert best > worst + 0.05
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_holding_a_gene_that_cannot_regulate_is_pointed_out():
     net = fit(circuit().expression, regulators=GENES[:5])
     with pytest.warns(UserWarning, match="No candidate regulator: G9"):
@@ -199,6 +199,8 @@ def starvation():
 
 
 @pytest.mark.parametrize("dropped", [["starved"], ["starved", "TF"]])
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_a_mutant_of_a_genome_gives_targets_and_its_knockout(dropped):
     table, targets = starvation().drop(columns=dropped), ["G0", *names(19)]
     net = fit(table, regulators=["TF", *(f"G{k}" for k in range(500, 540))])

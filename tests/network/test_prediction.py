@@ -142,7 +142,7 @@ def toggle_switch():
     return pd.DataFrame(levels.reshape(-1, 3), index, list("ABC"))
 
 
-@pytest.mark.filterwarnings("ignore:The(se)? series (start alike|differ only)")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
 def test_a_knockout_averages_over_the_training_states(infer):
     table, changes = toggle_switch(), []
     for X in (table, table.rename(index=lambda name: -name, level="series")):

@@ -15,7 +15,6 @@ from skgenenet import ARDNetworkInferrer, load_network
 from skgenenet.datasets import make_gene_network, make_genome_study
 from skgenenet.io import FileFormatError
 
-pytestmark = pytest.mark.filterwarnings("ignore::UserWarning")
 STORED = Path(__file__).parent / "stored"
 STUDY = make_gene_network(
     6, n_series=3, n_points=8, mutant_series=["G1"], steady_states=["", "G2"], random_state=0
@@ -63,6 +62,10 @@ def answers(net, table):
 
 
 @pytest.mark.parametrize("name", ["posterior", "map", "messy", "genome", "cells", "array"])
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PredictionWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PriorWarning")
 def test_a_reloaded_network_gives_identical_answers(tmp_path, name):
     table, net = fitted(name)
     net.save(tmp_path / "model.npz")
@@ -76,6 +79,7 @@ def test_a_reloaded_network_gives_identical_answers(tmp_path, name):
 
 
 @pytest.mark.parametrize(("name", "version"), [("messy", 1), ("map", 1), ("messy", 2)])
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PredictionWarning")
 def test_files_of_every_version_open(name, version):
     """Never write these files anew: users have their like."""
     net, expected = (
@@ -127,6 +131,7 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     assert [x.read_text() for x in tmp_path.iterdir()] == ["old"]
 
 
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
 def test_a_forecast_without_data_keeps_the_times_of_series_that_were_merged():
     one = make_gene_network(8, n_series=1, design="relaxation", random_state=0).expression.loc[1]
     one, rng = one.set_axis(one.index + 24), np.random.default_rng(0)

@@ -12,7 +12,8 @@ from pandas.testing import assert_frame_equal
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
 
-pytestmark = pytest.mark.filterwarnings("ignore:The time courses say little")
+# The chains are short: only their agreement between back ends matters.
+pytestmark = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 RUN = make_gene_network(420, n_regulators=10, n_series=2, n_points=8, random_state=0)
 
 

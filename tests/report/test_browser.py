@@ -17,10 +17,7 @@ from skgenenet.report import content, edges
 
 FOUND = map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])
 BROWSER = os.environ.get("SKGENENET_BROWSER") or next(filter(None, FOUND), None)
-pytestmark = [
-    pytest.mark.skipif(BROWSER is None, reason="no browser is installed"),
-    pytest.mark.filterwarnings("ignore::UserWarning"),
-]
+pytestmark = pytest.mark.skipif(BROWSER is None, reason="no browser is installed")
 HOSTILE = [
     "</script>",
     "=SUM(A1)",
@@ -72,8 +69,15 @@ def clock(tmp_path_factory):
 
 
 def search(page, text):
-    page.fill("#search", text)
-    page.press("#search", "Enter")
+    page.click("#search")
+    page.keyboard.type(text)
+    page.keyboard.press("Enter")
+
+
+def slide(page, *keys):
+    page.focus("#cut")
+    for key in keys:
+        page.keyboard.press(key)
 
 
 def rows(page, name, view="overview"):
@@ -112,8 +116,18 @@ def test_a_search_leads_to_a_genes_edges_profiles_and_knockout(open_report, cloc
     changes = download(page, "knockout", "gene").set_index("gene")["log2 fold change"]
     np.testing.assert_allclose(changes, net.screen().loc["LHY", changes.index], rtol=1e-3)
 
-    page.fill("#search", "nothing")
+
+def test_the_search_box_takes_keys_and_lets_tab_through(open_report, clock):
+    page = open_report(clock)
+    page.click("#search")
+    page.keyboard.type("tocx")
     expect(page.locator("#matches")).to_have_text("No such gene")
+    page.keyboard.press("Backspace")
+    expect(page.locator("#search")).to_have_value("toc")
+    page.keyboard.press("Tab")
+    expect(page.locator("#matches a")).to_be_focused()
+    page.keyboard.press("Enter")
+    expect(page.locator("#gene h1")).to_have_text("TOC1")
 
 
 def test_graphs_can_be_clicked_through_and_the_back_button_returns(open_report, clock):
@@ -131,7 +145,7 @@ def test_graphs_can_be_clicked_through_and_the_back_button_returns(open_report, 
 def test_the_slider_moves_the_cut_and_tables_sort_and_download(open_report, clock):
     page, net = open_report(clock), load_network(clock / "model.npz")
     expect(page.locator("#accepted")).to_contain_text(f"0.50: {len(net.edges(0.5))} edges")
-    page.fill("#cut", "0.05")
+    slide(page, "Home", *["ArrowRight"] * 5)
     wanted = net.edges(0.05)
     assert len(wanted) > 12
     expect(page.locator("#edges")).to_contain_text(f"Download {len(wanted)} rows")
@@ -184,7 +198,7 @@ def test_a_genome_with_a_prior_and_two_genotypes(open_report, tmp_path, monkeypa
 
     # The slider stops where the page no longer holds every edge.
     lowest = page.get_attribute("#cut", "min")
-    page.fill("#cut", lowest)
+    slide(page, "Home")
     wanted = net.edges(float(lowest))
     assert float(lowest) > 0
     expect(page.locator("#edges")).to_contain_text(f"Download {(~wanted.prior).sum()} rows")

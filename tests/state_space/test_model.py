@@ -17,10 +17,10 @@ from sklearn.utils import estimator_checks
 
 from skgenenet import GPStateSpaceModel
 from skgenenet.datasets import make_gene_network, make_hidden_regulator, three_variable_map
-from skgenenet.series import AssumedTimesWarning
+from skgenenet.exceptions import AssumedTimesWarning
 
 brief_fits = pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
-bare_arrays = pytest.mark.filterwarnings("ignore::skgenenet.series.AssumedTimesWarning")
+bare_arrays = pytest.mark.filterwarnings("ignore::skgenenet.exceptions.AssumedTimesWarning")
 
 
 def quick(n_hidden=1, **options):

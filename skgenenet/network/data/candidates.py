@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.exceptions import PriorWarning
 from skgenenet.messages import listing
 from skgenenet.network.data.prior import Prior
 from skgenenet.series import TimeCourses
@@ -67,18 +68,18 @@ class Candidates:
         table[np.searchsorted(targets, here.target), here.regulator] = here.probability
         return table
 
-    def without_edges(self) -> "Candidates":
+    def without_edges(self) -> Candidates:
         """Return the same targets with a single regulator, whose edges are all excluded."""
         zeros = np.zeros(len(self.targets), int)
         excluded = Prior(zeros, self.targets, zeros.astype(float), zeros)
         return Candidates(self.regulators[:1], self.targets, self.profile, excluded)
 
-    def for_sampler(self) -> "Candidates":
+    def for_sampler(self) -> Candidates:
         """Leave out what the methods do not read, which would be sent to every worker."""
         return Candidates(self.regulators, self.targets, self.profile, self.stated)
 
 
-def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[str]]:
+def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[Warning]]:
     """Return the listed targets that the data hold, and a note on those that they lack."""
     if targets is None:
         return genes, []
@@ -88,13 +89,17 @@ def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[str]]:
         raise ValueError(
             f"None of the targets ({listing(listed, 3)}) is among the genes ({listing(genes, 3)})."
         )
-    notes = [f"These targets are not in the data: {listing(absent)}."] if len(absent) else []
+    notes: list[Warning] = (
+        [PriorWarning(f"These targets are not in the data: {listing(absent)}.")]
+        if len(absent)
+        else []
+    )
     return genes[genes.isin(listed)], notes
 
 
 def choose_regulators(
     courses: TimeCourses, regulators: Any, prior: pd.DataFrame
-) -> tuple[pd.Index, list[str]]:
+) -> tuple[pd.Index, list[Warning]]:
     """Return the listed regulators that the data or the prior hold, and notes on the others."""
     genes, perturbed = courses.genes, courses.perturbations.genes
     in_prior = [*_with_regulons(prior, genes), *perturbed]
@@ -119,11 +124,17 @@ def choose_regulators(
             f"None of the regulators ({listing(listed, 3)}) is among the genes "
             f"({listing(genes, 3)})."
         )
-    notes = [f"These regulators are not in the data: {listing(absent)}."] if len(absent) else []
+    notes: list[Warning] = (
+        [PriorWarning(f"These regulators are not in the data: {listing(absent)}.")]
+        if len(absent)
+        else []
+    )
     if len(unlisted := perturbed[~perturbed.isin(listed)]):
         notes.append(
-            f"These perturbed genes are not among the regulators, so they get no edges: "
-            f"{listing(unlisted)}."
+            PriorWarning(
+                f"These perturbed genes are not among the regulators, so they get no edges: "
+                f"{listing(unlisted)}."
+            )
         )
     measured = genes[genes.isin(listed)]
     return (measured.append(unmeasured) if len(unmeasured) else measured), notes
@@ -139,7 +150,7 @@ def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
 
 def find_candidates(
     courses: TimeCourses, regulators: pd.Index, targets: pd.Index, table: pd.DataFrame
-) -> tuple[Candidates, list[str]]:
+) -> tuple[Candidates, list[Warning]]:
     """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
     modelled = courses.genes
     positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
@@ -158,17 +169,19 @@ def find_candidates(
     prior = Prior(source, target, table["probability"].to_numpy(), table["sign"].to_numpy()).subset(
         usable
     )
-    notes = []
+    notes: list[Warning] = []
     if not usable.all():
         lost = (f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples())
         edges = f"a regulator and another modelled gene: {listing(lost)}."
         if not usable.any():
             raise ValueError(f"No prior edge joins {edges}")
-        notes.append(f"These prior edges are ignored, as they do not join {edges}")
+        notes.append(PriorWarning(f"These prior edges are ignored, as they do not join {edges}"))
     if len(by_regulon := regulators[~regulators.isin(modelled) & have_regulons]):
         notes.append(
-            "These regulators are flat or not measured, so their activities come from their "
-            f"targets in the prior: {listing(by_regulon)}."
+            PriorWarning(
+                "These regulators are flat or not measured, so their activities come from their "
+                f"targets in the prior: {listing(by_regulon)}."
+            )
         )
     n_known = np.bincount(prior.target[prior.probability == 1], minlength=1)
     if n_known.max() > MAX_KNOWN_PARENTS:

@@ -88,7 +88,7 @@ class Cells:
         time: ArrayLike | None,
         inputs: Sequence[Hashable],
         typical_total: float | None = None,
-    ) -> "Cells":
+    ) -> Cells:
         """Read a table, a matrix or an AnnData. Counts of many genes are normalised for depth."""
         if is_annotated(X):
             X = read_expression(X, inputs=list(map(str, inputs)))

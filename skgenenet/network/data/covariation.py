@@ -38,7 +38,7 @@ class Covariation(NamedTuple):
     is_pseudotime: bool
 
     @classmethod
-    def of(cls, cells: Cells, pools: Pools, genes: Ints, regulators: Ints) -> "Covariation":
+    def of(cls, cells: Cells, pools: Pools, genes: Ints, regulators: Ints) -> Covariation:
         """Measure it for the columns `genes`, among which `regulators` are positions."""
         chosen = np.sort(np.random.default_rng(0).permutation(len(pools.pool))[:MAX_CELLS])
         pool, batch = (

@@ -74,7 +74,7 @@ class Design(NamedTuple):
         courses: TimeCourses,
         loads: Loads | None = None,
         factors: Floats | None = None,
-    ) -> "Design":
+    ) -> Design:
         """Arrange standardised time courses."""
         inputs = np.roll(courses.inputs, 1, axis=0).T * ~courses.first
         preceding = False if loads is None else courses.first * loads.preceding[:, None]
@@ -108,7 +108,7 @@ class Design(NamedTuple):
         """Each gene's number of points with a measurement."""
         return np.count_nonzero(self.weights, axis=0)
 
-    def of_genes(self, genes: Ints) -> "Design":
+    def of_genes(self, genes: Ints) -> Design:
         """Return the design with a column for each of these genes."""
         levels, weights = (table.take(genes, axis=1) for table in (self.levels, self.weights))
         return self._replace(levels=levels, weights=weights)

@@ -19,7 +19,7 @@ class InputScale(NamedTuple):
     unit: Floats
 
     @classmethod
-    def of(cls, courses: TimeCourses) -> "InputScale":
+    def of(cls, courses: TimeCourses) -> InputScale:
         """Find the baselines, given standardised genes.
 
         An input may act differently in each series, so its baseline is the end of its range at

@@ -32,11 +32,11 @@ class Prior(NamedTuple):
     sign: Ints
 
     @classmethod
-    def empty(cls) -> "Prior":
+    def empty(cls) -> Prior:
         """Return a prior without edges."""
         return cls(np.zeros(0, int), np.zeros(0, int), np.zeros(0), np.zeros(0, int))
 
-    def subset(self, chosen: Bools) -> "Prior":
+    def subset(self, chosen: Bools) -> Prior:
         """Return some of the edges."""
         return Prior._make(part[chosen] for part in self)
 

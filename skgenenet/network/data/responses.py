@@ -56,7 +56,7 @@ class Responses(NamedTuple):
     probability: Floats
 
     @classmethod
-    def of(cls, courses: TimeCourses, inputs: Floats | None = None) -> "Responses":
+    def of(cls, courses: TimeCourses, inputs: Floats | None = None) -> Responses:
         """Compare each perturbed point with controls under the same inputs, at the same time.
 
         Given `inputs`, only a strain's points that come nearest to those count.

@@ -33,7 +33,7 @@ class Scale:
     spread: Floats
 
     @classmethod
-    def of(cls, rows: Floats, kind: str, root: bool) -> "Scale":
+    def of(cls, rows: Floats, kind: str, root: bool) -> Scale:
         """Find the map for genes that all have values. With `root`, amounts get their root."""
         shift = None
         if root and kind in AMOUNTS:
@@ -46,7 +46,7 @@ class Scale:
         centre, spread, _ = Standardisation.of(cls(shift, np.zeros(1), np.ones(1)).forward(rows))
         return cls(shift, centre, -spread if kind == "ct" else spread)
 
-    def of_genes(self, genes: Ints) -> "Scale":
+    def of_genes(self, genes: Ints) -> Scale:
         """Return the map of the genes at these positions."""
         shift = None if self.shift is None else self.shift[genes]
         return Scale(shift, self.centre[genes], self.spread[genes])

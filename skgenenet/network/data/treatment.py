@@ -49,7 +49,7 @@ def find_hidden_treatment(courses: TimeCourses) -> HiddenTreatment | None:
     if n_alike < MIN_ALIKE_SERIES or len(times := common[0]) < MIN_ALIKE_POINTS:
         return None
     alike = [courses.filled[x] for x, one in zip(series, designs, strict=True) if one == common]
-    differences = np.hstack(alike - np.mean(alike, axis=0))
+    differences = np.hstack([*(alike - np.mean(alike, axis=0))])
     spread = np.abs(principal_components(differences)[0][:, 0])
     if spread[0] > MAX_START_SPREAD * spread.max():
         return None

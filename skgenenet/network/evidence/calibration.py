@@ -6,6 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.exceptions import EvidenceWarning, PriorWarning
 from skgenenet.messages import listing
 from skgenenet.network.data.candidates import Candidates
 from skgenenet.network.edges import EdgeEstimates
@@ -44,7 +45,7 @@ class Calibrated(NamedTuple):
 
     estimates: EdgeEstimates
     direct: DirectEffects
-    notes: list[str]
+    notes: list[Warning]
 
 
 def calibrate(
@@ -154,31 +155,37 @@ def _share_among_identical(estimates: EdgeEstimates, candidates: Candidates) -> 
         estimates.probability[at] = np.minimum(weight.mean(axis=0), 1 / len(twins))
 
 
-def _notes(controls: Controls, problem: Problem) -> list[str]:
-    notes = []
+def _notes(controls: Controls, problem: Problem) -> list[Warning]:
+    notes: list[Warning] = []
     if controls.trust < NOTABLE_TRUST and problem.cells is not None:
         notes.append(
-            "A few pools cannot decide among so many regulators, so their time courses get a "
-            f"weight of {controls.trust:.0%}. The rest goes to correlation between cells, which "
-            "alone makes no edge likelier than 0.5. Known targets, as a prior, help most."
+            EvidenceWarning(
+                "A few pools cannot decide among so many regulators, so their time courses get a "
+                f"weight of {controls.trust:.0%}. The rest goes to correlation between cells, "
+                "which alone makes no edge likelier than 0.5. Known targets, as a prior, help most."
+            )
         )
     elif controls.trust < NOTABLE_TRUST and not problem.may_be_cells:
         notes.append(
-            "The time courses say little about who regulates whom: edges that cannot be real fit "
-            f"them nearly as well. So they get a weight of {controls.trust:.0%}, and the rest goes "
-            "to co-expression beyond shared factors, which alone makes no edge likelier than 0.5. "
-            "Known targets or binding data, as a prior, help most."
+            EvidenceWarning(
+                "The time courses say little about who regulates whom: edges that cannot be real "
+                f"fit them nearly as well. So they get a weight of {controls.trust:.0%}, and the "
+                "rest goes to co-expression beyond shared factors, which alone makes no edge "
+                "likelier than 0.5. Known targets or binding data, as a prior, help most."
+            )
         )
     if controls.coincidence > NOTABLE_COINCIDENCE:
         notes.append(
-            "Negative controls (regulators whose series were shuffled) often explain these data as "
-            "well as the real ones do, so every probability is lowered by "
-            f"{controls.coincidence:.0%}."
+            EvidenceWarning(
+                "Negative controls (regulators whose series were shuffled) often explain these "
+                "data as well as the real ones do, so every probability is lowered by "
+                f"{controls.coincidence:.0%}."
+            )
         )
     return notes
 
 
-def _sign_notes(problem: Problem, slope: Floats) -> list[str]:
+def _sign_notes(problem: Problem, slope: Floats) -> list[Warning]:
     """Name the known edges whose sign the time courses contradict."""
     candidates, stated, genes = problem.candidates, problem.candidates.stated, problem.courses.genes
     known = stated.subset((stated.probability == 1) & np.isin(stated.target, candidates.targets))
@@ -188,4 +195,8 @@ def _sign_notes(problem: Problem, slope: Floats) -> list[str]:
         return []
     pairs = zip(genes[candidates.regulators[against.regulator]], genes[against.target], strict=True)
     names = listing(f"{regulator} -> {target}" for regulator, target in pairs)
-    return [f"These known edges keep their signs, though the data suggest the opposite: {names}."]
+    return [
+        PriorWarning(
+            f"These known edges keep their signs, though the data suggest the opposite: {names}."
+        )
+    ]

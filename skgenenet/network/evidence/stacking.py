@@ -74,7 +74,10 @@ def predict_listing(
     listing = np.empty_like(member)
     for part in chunks(len(columns), len(rows)):
         pairs = rows[:, None], columns[part]
-        terms, base = map(np.multiply, weights.tolist(), features(*pairs)), rate(*pairs)
+        terms, base = (
+            map(np.multiply, weights.tolist(), features(*pairs), strict=True),
+            rate(*pairs),
+        )
         predicted = special.expit(sum(terms, logit(base) + intercept))
         listing[:, part] = np.where(usable[:, part], predicted, base)
     return listing
@@ -106,7 +109,7 @@ def choose_examples(listed: Bools, usable: Bools, weight: Floats, interest: Floa
 
 def _fit(features: Floats, labels: Floats, weight: Floats, rate: Floats) -> tuple[float, Floats]:
     """Fit a logistic regression that, without data, predicts each regulator's `rate`."""
-    centre = features @ weight / max(weight.sum(), TINY)
+    centre = features @ weight / np.maximum(weight.sum(), TINY)
     x = np.vstack([np.ones(len(labels)), features - centre[:, None]])
     offset = logit(rate)
     precision = np.r_[INTERCEPT_PRECISION, np.full(len(features), WEIGHT_PRECISION)]

@@ -47,7 +47,7 @@ class Effort(NamedTuple):
     @classmethod
     def suited_to(
         cls, n_targets: int, n_points: int, n_sweeps: int | None, trust: float = 1.0
-    ) -> "Effort":
+    ) -> Effort:
         """Give small networks more chains, which cost little, and large ones fewer sweeps.
 
         The less the edges will `trust` the chains, the shorter these are.

@@ -26,7 +26,7 @@ class EdgeSums(NamedTuple):
     n_sweeps: float
 
     @classmethod
-    def zeros(cls, shape: tuple[int, ...], n_sweeps: float = 0) -> "EdgeSums":
+    def zeros(cls, shape: tuple[int, ...], n_sweeps: float = 0) -> EdgeSums:
         """Return empty sums for (chain, target, regulator) edges."""
         return cls(np.zeros(shape, np.float32), np.zeros((3, *shape[1:]), np.float32), n_sweeps)
 
@@ -42,7 +42,7 @@ class EdgeSums(NamedTuple):
         for sums, part in zip(self.pooled, parts, strict=True):
             np.add.at(sums.ravel(), places, part)
 
-    def after(self, earlier: "EdgeSums", weight: float) -> "EdgeSums":
+    def after(self, earlier: EdgeSums, weight: float) -> EdgeSums:
         """Return these sums plus so much of earlier ones."""
         return EdgeSums._make(new + weight * old for new, old in zip(self, earlier, strict=True))  # type: ignore
 

@@ -28,7 +28,7 @@ class BatchOffsets:
     table: pd.DataFrame
 
     @classmethod
-    def learn(cls, courses: TimeCourses, kind: str) -> "BatchOffsets | None":
+    def learn(cls, courses: TimeCourses, kind: str) -> BatchOffsets | None:
         """Return None unless there are several batches."""
         if courses.batch is None or courses.batch.nunique() < 2:
             return None

@@ -53,7 +53,7 @@ class SharedFactors:
     variance: Floats
 
     @classmethod
-    def learn(cls, courses: TimeCourses, settings: Settings) -> tuple["SharedFactors", Floats]:
+    def learn(cls, courses: TimeCourses, settings: Settings) -> tuple[SharedFactors, Floats]:
         """Return the factors of standardised courses, and their (point, factor) values."""
         levels, later = courses.filled, np.flatnonzero(~courses.first)
         if settings.all_factors:

@@ -57,7 +57,7 @@ class Drive(NamedTuple):
     term_coefficients: sparse.csr_array
 
     @classmethod
-    def of(cls, parameters: GeneParameters, rows: Ints, n_rows: int) -> "Drive":
+    def of(cls, parameters: GeneParameters, rows: Ints, n_rows: int) -> Drive:
         """Build the map for a table of values in which the filled slots' terms have `rows`."""
         filled = parameters.terms != EMPTY
         sizes = parameters.coefficients[:, -filled.shape[1] :][filled]
@@ -87,7 +87,7 @@ class GeneFilter:
     gains: Gains
 
     @classmethod
-    def of(cls, design: Design, kinetics: Floats, effect_variances: Floats) -> "GeneFilter":
+    def of(cls, design: Design, kinetics: Floats, effect_variances: Floats) -> GeneFilter:
         """Run the part of the Kalman filter that needs no drive."""
         steps = discretise(kinetics, design.gaps)
         gains = filter_covariance(steps, design.weights, design.loads, effect_variances)

@@ -50,7 +50,7 @@ class Weights(NamedTuple):
     wild: Bools
 
     @classmethod
-    def of_pools(cls, n_cells: Ints, n_genes: int) -> "Weights":
+    def of_pools(cls, n_cells: Ints, n_genes: int) -> Weights:
         """Weigh pools by their numbers of cells."""
         precision = np.minimum(n_cells / np.median(n_cells), MAX_COUNT_WEIGHT)
         nothing = np.zeros((len(n_cells), n_genes), bool)

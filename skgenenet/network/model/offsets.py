@@ -51,7 +51,7 @@ class SampleOffsets:
     kinetics: Floats | None
 
     @classmethod
-    def learn(cls, courses: TimeCourses, kind: str, surely: bool) -> "SampleOffsets | None":
+    def learn(cls, courses: TimeCourses, kind: str, surely: bool) -> SampleOffsets | None:
         """Return None if the data show no offsets. With `surely`, they are library sizes."""
         rows, n_genes = courses.rows, len(courses.genes)
         if n_genes < MIN_GENES:
@@ -89,7 +89,7 @@ class SampleOffsets:
         """The standard error of an offset, were the genes independent."""
         return float((1 / self.variance).sum() ** -0.5)
 
-    def of_genes(self, genes: Bools) -> "SampleOffsets":
+    def of_genes(self, genes: Bools) -> SampleOffsets:
         """Return the same model for some of the genes."""
         return replace(self, reference=self.reference[genes], variance=self.variance[genes])
 

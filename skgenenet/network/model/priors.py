@@ -68,7 +68,7 @@ class Priors:
     @classmethod
     def initial(
         cls, settings: Settings, n_regulators: int, n_effects: int, same_sample: bool
-    ) -> "Priors":
+    ) -> Priors:
         """Return the priors before any gene has been seen."""
         statistics = SufficientStatistics(
             n_targets=0,
@@ -92,7 +92,7 @@ class Priors:
         settings, (n_targets, degree, *_) = self.settings, self.statistics
         weight = settings.parents_concentration
         parents = (degree.sum() + weight * settings.expected_parents) / (n_targets + weight)
-        density = min(parents / len(degree), settings.max_density)
+        density = min(float(parents) / len(degree), settings.max_density)
         shape = self._degree_shape() if settings.hub_prior else 1e9
         rate = (np.maximum(degree - own, 0) + shape) / (max(n_targets - 1, 0) + shape / density)
         probability = np.where(np.isnan(beliefs), np.minimum(rate, 0.99), beliefs)

@@ -33,7 +33,7 @@ class Regression(NamedTuple):
     log_determinant: Floats
     n_seen: Ints
 
-    def of_columns(self, columns: Ints) -> "Regression":
+    def of_columns(self, columns: Ints) -> Regression:
         """Keep the given (unit, place) columns; a negative number gives a column of zeros."""
         unit, present = np.arange(len(columns))[:, None, None], columns >= 0
         gram = self.gram[unit, columns[:, :, None], columns[:, None]]

@@ -30,7 +30,7 @@ class Structure(NamedTuple):
     settings: Settings
 
     @classmethod
-    def of(cls, courses: TimeCourses, settings: Settings) -> "Structure":
+    def of(cls, courses: TimeCourses, settings: Settings) -> Structure:
         """Find the loads and the shared factors of standardised time courses."""
         if not courses.is_ordered:  # Such rows still correlate, which must not pass for an edge.
             settings = replace(

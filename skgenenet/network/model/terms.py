@@ -65,7 +65,7 @@ class TermLibrary:
     inputs: Standardisation
 
     @classmethod
-    def learn(cls, levels: Floats, design: Design) -> tuple["TermLibrary", Floats]:
+    def learn(cls, levels: Floats, design: Design) -> tuple[TermLibrary, Floats]:
         """Return the library of (regulator, point) levels, and the table of values."""
         gaps, inputs = design.gaps, design.inputs
         start = (levels[:, gaps == 0].sum(axis=1) / max((gaps == 0).sum(), 1)).astype(np.float32)

@@ -79,7 +79,7 @@ class GPDynamics:
         """Follow (copy, draw, gene) levels without noise, but for (copy, gene) `held` ones."""
         return self._run(starts, inputs, held, np.zeros(len(self.genes)), seed)
 
-    def thinned(self, n_draws: int) -> "GPDynamics":
+    def thinned(self, n_draws: int) -> GPDynamics:
         """Return the same model with about so many draws, which come in opposite pairs."""
         return replace(self, n_draws=min(self.n_draws, n_draws + n_draws % 2))
 

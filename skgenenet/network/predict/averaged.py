@@ -161,7 +161,7 @@ class AveragedDynamics:
         proteins = _at_sources(levels, self._paths.sources)
         return self._run(levels, levels, proteins, iter(fixed.T[:, :, None]), effects, held, None)
 
-    def thinned(self, n_draws: int) -> "AveragedDynamics":
+    def thinned(self, n_draws: int) -> AveragedDynamics:
         """Return the same model with at most so many draws."""
         kept = np.linspace(0, self.n_draws, min(n_draws, self.n_draws), endpoint=False).astype(int)
         units = (kept[:, None] * self.n_genes + np.arange(self.n_genes)).ravel()
@@ -239,7 +239,7 @@ class AveragedDynamics:
         return discretise(self.draws.kinetics, np.ones(1))
 
     @cached_property
-    def _paths(self) -> "_PathTerms":
+    def _paths(self) -> _PathTerms:
         unit, slot = np.nonzero(self.draws.terms != EMPTY)
         n_terms = len(self._used_terms)
         keys = unit // self.n_genes * n_terms

@@ -54,7 +54,7 @@ class NetworkDynamics(Protocol):
         A gene is free where `held` is NaN.
         """
 
-    def thinned(self, n_draws: int) -> "NetworkDynamics":
+    def thinned(self, n_draws: int) -> NetworkDynamics:
         """Return the same model with about so many draws, and no more than it has."""
 
 

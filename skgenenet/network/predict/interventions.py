@@ -97,12 +97,12 @@ class Simulator:
             levels = levels + (1 - self.direct.trust) * error
         return Outcome(levels, swing, bool(oscillates), *np.zeros((2, levels.shape[-1])))
 
-    def for_many(self, n_interventions: int) -> "Simulator":
+    def for_many(self, n_interventions: int) -> Simulator:
         """Return a simulator with as many paths as so many interventions can afford."""
         n_draws = max(TOTAL_VALUES // (n_interventions * len(self.training.genes)), MIN_DRAWS)
         return replace(self, dynamics=self.dynamics.thinned(n_draws), n_starts=1)
 
-    def for_one(self) -> "Simulator":
+    def for_one(self) -> Simulator:
         """Return a simulator with as many paths as one intervention can afford."""
         n_draws = max(SINGLE_VALUES // len(self.training.genes), MIN_DRAWS)
         return replace(self, dynamics=self.dynamics.thinned(n_draws))

@@ -25,7 +25,9 @@ export function connectSearch(input, list) {
     const none = text && !links.length ? [element("span", {}, "No such gene")] : [];
     list.replaceChildren(...links.slice(0, MAX_MATCHES), ...none);
   };
-  input.onkeydown = (event) => event.key === "Enter" && list.querySelector("a")?.click();
+  input.addEventListener("keydown", (event) => {
+    if (event.key === "Enter") list.querySelector("a")?.click();
+  });
   list.onclick = () => {
     input.value = "";
     // A link that has left the page is not followed.
