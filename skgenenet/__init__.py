@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from skgenenet.gp.uncertain import UncertainInputGPPredictor
     from skgenenet.io.expression import read_expression
     from skgenenet.latent.autoencoder import AutoencoderReducer
+    from skgenenet.latent.dna_walks import DNAWalkTraits
     from skgenenet.latent.ppca import ProbabilisticPCA
     from skgenenet.network.estimator import ARDNetworkInferrer, load_network
-    from skgenenet.sequences import DNAWalkTraits
     from skgenenet.state_space.model import GPStateSpaceModel
 
     __version__: str
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 _HOMES = {
     "ARDNetworkInferrer": "network.estimator",
     "AutoencoderReducer": "latent.autoencoder",
-    "DNAWalkTraits": "sequences",
+    "DNAWalkTraits": "latent.dna_walks",
     "GPStateSpaceModel": "state_space.model",
     "LinearSEGaussianProcessRegressor": "gp.regressor",
     "ProbabilisticPCA": "latent.ppca",

@@ -9,7 +9,7 @@ import pandas as pd
 from sklearn.utils import check_scalar
 
 from skgenenet.arrays import Floats
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 MAX_STEPS = 100_000
 

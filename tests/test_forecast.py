@@ -5,7 +5,7 @@ from numpy.testing import assert_array_equal
 from sklearn.base import BaseEstimator
 
 from skgenenet.forecast import MAX_STEPS, forecast_each_series
-from skgenenet.series import read_courses
+from skgenenet.study.courses import read_courses
 
 HISTORY = pd.DataFrame(
     {

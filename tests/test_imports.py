@@ -10,13 +10,13 @@ import skgenenet
 PACKAGE = Path(skgenenet.__file__).parent
 # A part may import from the layers before its own. The kernels are the GP's, as its users see it.
 LAYERS = [
-    ["arrays", "threads", "messages", "signs", "symbols", "exceptions", "refit"],
-    ["design_columns"],
-    ["tables", "gaussian", "standardisation", "timeline", "inputs", "perturbations"],
-    ["restarts"],
-    ["series"],
-    ["forecast"],
-    ["gp", "latent", "sequences", "datasets", "io"],
+    ["arrays", "exceptions"],
+    ["base", "gaussian"],
+    ["study"],
+    ["forecast", "knowledge"],
+    ["gp", "latent", "datasets", "io", "dynamics"],
+    ["measurement"],
+    ["activity"],
     ["network", "state_space"],
     ["plotting", "report"],
     ["cli"],
@@ -24,11 +24,8 @@ LAYERS = [
 ]
 # The same within the network code.
 NETWORK_LAYERS = [
-    ["edges", "workers"],
-    ["data"],
-    ["model"],
-    ["preparation"],
-    ["problem", "predict", "mcmc", "evaluation"],
+    ["edges", "data"],
+    ["problem", "predict", "evaluation"],
     ["per_gene_gp", "evidence", "fitted", "check", "labelling"],
     ["methods", "refinement", "storage"],
     ["estimator"],
@@ -63,9 +60,8 @@ def test_imports_run_one_way_within_the_network_code():
     level = {part: level for level, parts in enumerate(NETWORK_LAYERS) for part in parts}
     inside = [row[:2] for row in IMPORTS if part_of(row[0]) == part_of(row[1]) == "network"]
     pairs = {tuple(module.split(".")[1] for module in row) for row in inside}
-    assert ("mcmc", "model") in pairs
+    assert ("estimator", "fitted") in pairs
     assert not [(a, b) for a, b in pairs if a != b and level[a] <= level[b]]
-    assert ("fitted", "mcmc") not in pairs
 
 
 def test_the_plots_use_only_the_fitted_network():

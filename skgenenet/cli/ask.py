@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 import pandas as pd
 
+from skgenenet.base.messages import effect_words
 from skgenenet.cli import results
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
 from skgenenet.cli.names import find_genes, held_inputs
@@ -15,7 +16,6 @@ from skgenenet.io import write_table
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.estimator import load_network
 from skgenenet.network.fitted import FittedNetwork
-from skgenenet.signs import effect_words
 
 # The size of a log2 fold change from which the screen counts a gene as changed.
 TWOFOLD = 1.0

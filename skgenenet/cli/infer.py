@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
+from skgenenet.base.messages import effect_words
 from skgenenet.cli import results, summary
 from skgenenet.cli.cluster import fit_on_cluster
 from skgenenet.cli.console import collected_notes, format_table, printable, rounded
@@ -25,7 +26,6 @@ from skgenenet.io import write_table
 from skgenenet.network.estimator import ARDNetworkInferrer
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report.content import Predictions
-from skgenenet.signs import effect_words
 
 N_PRINTED = 12
 N_CHANGES = 8

@@ -5,8 +5,8 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from skgenenet.base.messages import closest
 from skgenenet.io.cells import respell, split_names
-from skgenenet.messages import closest
 
 
 def find_names(texts: Iterable[str], known: Sequence[str], what: str) -> list[str]:

@@ -9,17 +9,17 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from skgenenet.base.messages import listing
 from skgenenet.cli.names import find_genes, find_names, held_inputs
 from skgenenet.datasets import make_circadian_clock
 from skgenenet.exceptions import DataWarning, warn
 from skgenenet.forecast import MAX_STEPS
-from skgenenet.inputs import find_categories
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.source import split_worksheet
-from skgenenet.messages import listing
 from skgenenet.network.check import DataCheck
 from skgenenet.network.estimator import ARDNetworkInferrer
-from skgenenet.symbols import identifiers
+from skgenenet.study.inputs import find_categories
+from skgenenet.study.symbols import identifiers
 
 
 @dataclass(frozen=True)

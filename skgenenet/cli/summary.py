@@ -4,8 +4,8 @@ from argparse import Namespace
 
 import pandas as pd
 
+from skgenenet.base.messages import count
 from skgenenet.cli.study import Study
-from skgenenet.messages import count
 from skgenenet.network.check import DataCheck
 from skgenenet.network.fitted import FittedNetwork
 

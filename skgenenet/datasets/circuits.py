@@ -9,7 +9,7 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.datasets.simulation import Simulation, label_simulation
-from skgenenet.perturbations import FREE, Perturbations
+from skgenenet.study.perturbations import FREE, Perturbations
 
 SUBSTEPS = 20
 LEAK = 0.03

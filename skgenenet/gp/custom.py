@@ -15,13 +15,13 @@ from sklearn.gaussian_process.kernels import (
 )
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.gp.covariance import AMPLITUDE, NOISE
 from skgenenet.gp.fitting import MAX_ITER, TOL, GPFit, scatter
 from skgenenet.gp.optimise import Climber
 from skgenenet.gp.posterior import NOT_POSITIVE, Posterior, log_density
 from skgenenet.gp.priors import Prior, PriorSpec, make_prior
 from skgenenet.gp.scaling import standardise
-from skgenenet.threads import blas_threads_for
 
 # The standard deviation of the log of a custom hyperparameter, about its start.
 _PRIOR_WIDTH = 3.0

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.linalg import solve
 
 from skgenenet.arrays import Bools, Floats, Seed
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.gp.covariance import AMPLITUDE, NOISE, Parameters, split
 from skgenenet.gp.likelihood import Likelihood
 from skgenenet.gp.limits import MAX_AUTO_EXACT
@@ -17,7 +18,6 @@ from skgenenet.gp.selection import MANY_ROWS, ROUGH, Search
 from skgenenet.gp.sparse_likelihood import SparseLikelihood
 from skgenenet.gp.sparse_posterior import PREDICTION_TOLERANCE, SparsePosterior, inducing_points
 from skgenenet.gp.sparse_search import Run, place_points, search_with_points
-from skgenenet.threads import blas_threads_for
 
 MAX_ITER = 500
 TOL = 1e-2

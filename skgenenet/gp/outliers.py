@@ -7,9 +7,9 @@ from scipy.ndimage import median_filter
 from scipy.special import ndtri
 
 from skgenenet.arrays import Bools, Floats
+from skgenenet.base.standardisation import robust_std
 from skgenenet.gp.fitting import GPFit
 from skgenenet.gp.posterior import Posterior
-from skgenenet.standardisation import robust_std
 
 # In standard deviations of a row's prediction from the others. While a wild row is in the fit,
 # it blurs all predictions, so less makes it a suspect than convicts it.

@@ -13,6 +13,8 @@ from sklearn.utils import check_consistent_length, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skgenenet.arrays import Bools, Floats, Seed
+from skgenenet.base.messages import listing
+from skgenenet.base.refit import atomic_fit
 from skgenenet.exceptions import DataWarning, warn
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.custom import KernelCovariance, fit_kernel
@@ -31,8 +33,6 @@ from skgenenet.gp.outliers import fit_without_outliers, predict_from_others
 from skgenenet.gp.priors import PriorSpec
 from skgenenet.gp.scoring import GapAwareRegressorMixin
 from skgenenet.kernels import LinearSEKernel
-from skgenenet.messages import listing
-from skgenenet.refit import atomic_fit
 
 
 class LinearSEGaussianProcessRegressor(MultiOutputMixin, GapAwareRegressorMixin, BaseEstimator):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats
-from skgenenet.standardisation import Standardisation
+from skgenenet.base.standardisation import Standardisation
 
 # Linear relevances scale with the square of a ratio of two spreads, and must stay finite.
 _WIDEST_SPREAD = 1e70

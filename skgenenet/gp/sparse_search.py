@@ -6,6 +6,7 @@ import numpy as np
 from scipy.optimize import minimize
 
 from skgenenet.arrays import Floats
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.gp.covariance import AMPLITUDE, NOISE, Parameters, split
 from skgenenet.gp.likelihood import Likelihood
 from skgenenet.gp.limits import MAX_AUTO_EXACT
@@ -15,7 +16,6 @@ from skgenenet.gp.scaling import Rows
 from skgenenet.gp.selection import Search
 from skgenenet.gp.sparse_likelihood import SparseLikelihood
 from skgenenet.gp.sparse_posterior import SEARCH_TOLERANCE, inducing_points
-from skgenenet.threads import blas_threads_for
 
 # The search uses up to this many points, or this share of all if that is more, and so many rows.
 _SEARCH_POINTS, _SEARCH_SHARE = 400, 0.4

@@ -12,6 +12,8 @@ from sklearn.utils import check_array, check_scalar
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from skgenenet.arrays import Floats
+from skgenenet.base.refit import atomic_fit
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.gaussian import check_covariance, diagonal, nearest_covariance
 from skgenenet.gp.limits import check_rows
@@ -20,9 +22,7 @@ from skgenenet.gp.moments_expansion import expand_posteriors, reordered
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.rollout import roll
 from skgenenet.gp.scoring import GapAwareRegressorMixin
-from skgenenet.inputs import InputCoding
-from skgenenet.refit import atomic_fit
-from skgenenet.threads import blas_threads_for
+from skgenenet.study.inputs import InputCoding
 
 
 class Moments(NamedTuple):

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
+from skgenenet.base.messages import listing
 from skgenenet.exceptions import FileFormatError
 from skgenenet.io.cells import keyword, respell, shown
 from skgenenet.io.design import Description, make_index, read_design
 from skgenenet.io.layouts import SYMBOL_HEADING
 from skgenenet.io.options import Options
-from skgenenet.messages import listing
-from skgenenet.symbols import Symbols
+from skgenenet.study.symbols import Symbols
 
 
 def is_annotated(source: Any) -> bool:

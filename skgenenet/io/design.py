@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats
-from skgenenet.design_columns import divides_replicates, series_from_restarts
+from skgenenet.base.messages import closest, listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import Time, is_missing, respell, to_number, to_time
 from skgenenet.io.grid import holds_words
 from skgenenet.io.options import Options
-from skgenenet.messages import closest, listing
+from skgenenet.study.columns import divides_replicates, series_from_restarts
 
 STEADY = "steady"
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)

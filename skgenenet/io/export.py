@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
+from skgenenet.base.messages import effect_words
 from skgenenet.io.atomic import open_atomic
 from skgenenet.io.cells import protect
 from skgenenet.io.source import FilePath
-from skgenenet.signs import effect_words
 
 if TYPE_CHECKING:
     import networkx

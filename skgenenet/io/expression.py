@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skgenenet.design_columns import numbered_condition
+from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.annotated import is_annotated, read_annotated
 from skgenenet.io.cells import decimal_marks, respell
@@ -25,9 +25,9 @@ from skgenenet.io.grid import Grid, below_titles, read_grid
 from skgenenet.io.layouts import Samples, join_sheet, read_layout, warn_left_out
 from skgenenet.io.options import Options
 from skgenenet.io.source import FilePath, split_worksheet
-from skgenenet.messages import listing
-from skgenenet.symbols import Symbols
-from skgenenet.tables import as_labels, as_pandas
+from skgenenet.study.columns import numbered_condition
+from skgenenet.study.symbols import Symbols
+from skgenenet.study.tables import as_labels, as_pandas
 
 # A spreadsheet's sums, and the unassigned reads that HTSeq and STAR list among the genes.
 _TOTAL = re.compile(

@@ -5,11 +5,11 @@ from collections.abc import Hashable, Iterable
 import numpy as np
 import pandas as pd
 
-from skgenenet.design_columns import holds_row_numbers
 from skgenenet.io.cells import is_date, keyword, respell
 from skgenenet.io.grid import Grid, below_titles, holds_words, read_grid
 from skgenenet.io.source import FilePath
-from skgenenet.signs import read_signs
+from skgenenet.knowledge.signs import read_signs
+from skgenenet.study.columns import holds_row_numbers
 
 _REGULATOR = {"regulator", "regulators", "tf", "tfs", "transcriptionfactor", "transcriptionfactors"}
 _GENE = {"gene", "genes", "geneid", "genename", "genesymbol", "symbol", "name", "id"}

@@ -8,13 +8,13 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.design_columns import holds_row_numbers, key_of
+from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import is_date, is_missing, keyword, respell, to_time
 from skgenenet.io.grid import Grid, holds_words
 from skgenenet.io.headers import ASK_FOR_SHEET, read_headers
 from skgenenet.io.options import Options
-from skgenenet.messages import listing
+from skgenenet.study.columns import holds_row_numbers, key_of
 
 _GENE_HEADING = re.compile(
     r"\D*(gene|id|name|symbol|probe|orf|locus|feature|transcript|protein|ensembl|agi|variable)\D*"

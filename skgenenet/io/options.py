@@ -7,8 +7,8 @@ from functools import cached_property
 
 import pandas as pd
 
-from skgenenet.design_columns import key_of
 from skgenenet.io.cells import split_names
+from skgenenet.study.columns import key_of
 
 
 @dataclass(frozen=True)

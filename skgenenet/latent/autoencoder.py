@@ -15,6 +15,8 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.base.refit import atomic_fit
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.exceptions import warn
 from skgenenet.latent import training
 from skgenenet.latent.dimension import choose, given_count
@@ -22,9 +24,7 @@ from skgenenet.latent.perceptron import Layer, outputs, squared_errors, unpack
 from skgenenet.latent.rotation import signs
 from skgenenet.latent.spectrum import Axes, Scatter
 from skgenenet.latent.validation import read_codes, read_rows
-from skgenenet.refit import atomic_fit
-from skgenenet.tables import mean_by_row
-from skgenenet.threads import blas_threads_for
+from skgenenet.study.tables import mean_by_row
 
 SOLVERS = ("auto", "lbfgs", "adam")
 LBFGS_ITERATIONS = 1000

@@ -7,6 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
+from skgenenet.base.messages import listing
 from skgenenet.latent import stacks
 from skgenenet.latent.factor_model import (
     FactorModel,
@@ -21,7 +22,6 @@ from skgenenet.latent.spectrum import (
     check_variance,
     leading_axes,
 )
-from skgenenet.messages import listing
 
 MEMORY = 8
 

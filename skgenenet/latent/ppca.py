@@ -13,6 +13,8 @@ from sklearn.utils import Tags, assert_all_finite, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Seed
+from skgenenet.base.refit import atomic_fit
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.exceptions import warn
 from skgenenet.latent import em
 from skgenenet.latent.dimension import Choice, choose, given_count
@@ -27,9 +29,7 @@ from skgenenet.latent.rotation import signs, varimax
 from skgenenet.latent.spectrum import Axes, Scatter
 from skgenenet.latent.trials import choose_with_gaps
 from skgenenet.latent.validation import read_codes, read_rows
-from skgenenet.refit import atomic_fit
-from skgenenet.tables import Table, mean_by_row
-from skgenenet.threads import blas_threads_for
+from skgenenet.study.tables import Table, mean_by_row
 
 OPTIONS = {
     "solver": ("auto", "eigen", "em"),

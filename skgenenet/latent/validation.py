@@ -8,7 +8,7 @@ from sklearn.utils import check_array
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats
-from skgenenet.tables import Table, read_table
+from skgenenet.study.tables import Table, read_table
 
 
 def read_rows(

@@ -5,9 +5,9 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.messages import SCALE_WORDS, count, listing, sample_name
+from skgenenet.base.messages import SCALE_WORDS, count, listing, sample_name
 from skgenenet.network.problem import Problem
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 MAX_DESIGN_LINES = 12
 

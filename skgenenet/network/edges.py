@@ -1,7 +1,6 @@
 """The table of edges."""
 
 from numbers import Integral, Real
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,14 +8,7 @@ from scipy import sparse
 from sklearn.utils import check_scalar
 
 from skgenenet.arrays import Floats, Ints
-
-
-class EdgeEstimates(NamedTuple):
-    """What a method finds, each of shape (n_regulators, n_targets)."""
-
-    probability: Floats
-    slope: Floats
-    nonlinearity: Floats
+from skgenenet.dynamics.estimates import EdgeEstimates
 
 
 def edge_table(

@@ -12,23 +12,23 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Seed
+from skgenenet.base.refit import atomic_fit
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.model.settings import Settings
 from skgenenet.exceptions import warn
 from skgenenet.io.annotated import is_annotated
 from skgenenet.io.source import FilePath
+from skgenenet.measurement.cells import Cells, Pooling, is_sparse_table
 from skgenenet.network.check import DataCheck, describe
-from skgenenet.network.data.cells import Cells, Pooling, is_sparse_table
 from skgenenet.network.evidence.calibration import Calibrated, calibrate
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.labelling import label_edges
 from skgenenet.network.methods import Inference, infer_map, infer_posterior
-from skgenenet.network.model.settings import Settings
 from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.refinement import refine_offsets
 from skgenenet.network.storage import read_network, write_network
-from skgenenet.network.workers import Workers
-from skgenenet.refit import atomic_fit
-from skgenenet.series import TimeCourses, read_courses
-from skgenenet.tables import as_labels
+from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.tables import as_labels
 
 METHODS = ("posterior", "map")
 

@@ -5,8 +5,8 @@ import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from skgenenet.arrays import Bools, Floats
-from skgenenet.messages import listing
-from skgenenet.network.data.prior import ENDS, check_prior
+from skgenenet.base.messages import listing
+from skgenenet.knowledge.prior import ENDS, check_prior
 
 N_TOP = 100
 

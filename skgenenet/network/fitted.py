@@ -14,12 +14,14 @@ from sklearn.utils import check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.base.messages import listing
+from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.exceptions import PredictionWarning, warn
 from skgenenet.forecast import Forecast, forecast_each_series
-from skgenenet.messages import listing
-from skgenenet.network.data.cells import Cells, Pooling
-from skgenenet.network.data.scale import AMOUNTS
-from skgenenet.network.edges import EdgeEstimates, edge_table
+from skgenenet.measurement.cells import Cells, Pooling
+from skgenenet.measurement.preparation import Preparation
+from skgenenet.measurement.scale import AMOUNTS
+from skgenenet.network.edges import edge_table
 from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
 from skgenenet.network.predict.direct_effects import DirectEffects
@@ -35,9 +37,8 @@ from skgenenet.network.predict.knockout import (
 from skgenenet.network.predict.sample_factors import SampleFactors, sample_factors
 from skgenenet.network.predict.steady_states import predict_steady_states
 from skgenenet.network.predict.suggestions import shortlist, suggest
-from skgenenet.network.preparation import Preparation
-from skgenenet.series import TimeCourses, read_courses
-from skgenenet.tables import as_labels, mean_by_row
+from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.tables import as_labels, mean_by_row
 
 
 class FittedNetwork(BaseEstimator):

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from scipy import sparse
 
-from skgenenet.network.edges import EdgeEstimates
+from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.network.problem import Problem
 
 

@@ -8,12 +8,18 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats
+from skgenenet.base.messages import count
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.design import Loads
+from skgenenet.dynamics.estimates import EdgeEstimates
+from skgenenet.dynamics.mcmc.sampler import Sample, sample
+from skgenenet.dynamics.mcmc.schedule import MIN_SWEEPS, Effort
+from skgenenet.dynamics.model.priors import new_effect_variances
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.dynamics.model.structure import Structure
 from skgenenet.exceptions import DataWarning, EvidenceWarning
-from skgenenet.messages import count
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.data.design import Loads
-from skgenenet.network.data.scale import Scale
-from skgenenet.network.edges import EdgeEstimates
+from skgenenet.knowledge.candidates import Candidates
+from skgenenet.measurement.scale import Scale
 from skgenenet.network.evidence.calibration import Controls
 from skgenenet.network.evidence.mutants import share_directions
 from skgenenet.network.evidence.negative_controls import (
@@ -24,17 +30,11 @@ from skgenenet.network.evidence.negative_controls import (
 )
 from skgenenet.network.evidence.shuffled_controls import coincidence_share
 from skgenenet.network.evidence.single_cells import settings_for_pools, trust_in_pools
-from skgenenet.network.mcmc.sampler import Sample, sample
-from skgenenet.network.mcmc.schedule import MIN_SWEEPS, Effort
-from skgenenet.network.model.priors import new_effect_variances
-from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.structure import Structure
 from skgenenet.network.per_gene_gp.network import fit_gene_gps
 from skgenenet.network.predict.averaged import AveragedDynamics
 from skgenenet.network.predict.draws import drive_limits, for_all_genes, with_known_signs
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.problem import Problem
-from skgenenet.network.workers import Workers
 
 # The chains have not converged if, for this share of the genes, a probability differs this much.
 UNCONVERGED_SHARE, DISAGREEMENT = 0.1, 0.5

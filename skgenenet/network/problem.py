@@ -6,23 +6,23 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats
+from skgenenet.base.messages import count, listing, sample_name
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.dynamics.responses import Responses
 from skgenenet.exceptions import DataWarning, EvidenceWarning, FewSamplesWarning
-from skgenenet.messages import count, listing, sample_name
-from skgenenet.network.data.candidates import (
+from skgenenet.knowledge.candidates import (
     Candidates,
     choose_regulators,
     choose_targets,
     find_candidates,
 )
-from skgenenet.network.data.cells import Cells, Pools, looks_like_cells
+from skgenenet.knowledge.prior import check_prior
+from skgenenet.measurement.cells import Cells, Pools, looks_like_cells
+from skgenenet.measurement.preparation import DataQuality, Preparation, prepare_measurements
 from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.data.limits import check_size
-from skgenenet.network.data.prior import check_prior
 from skgenenet.network.data.repeats import find_repeats
-from skgenenet.network.data.responses import Responses
-from skgenenet.network.model.settings import Settings
-from skgenenet.network.preparation import DataQuality, Preparation, prepare_measurements
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 FEW_STEPS = 30
 

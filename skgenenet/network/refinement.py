@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from skgenenet.network.mcmc.offsets_step import offset_corrections
-from skgenenet.network.mcmc.sampler import sample
-from skgenenet.network.mcmc.schedule import Effort
-from skgenenet.network.model.gene import GeneParameters
-from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.structure import Structure
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.mcmc.offsets_step import offset_corrections
+from skgenenet.dynamics.mcmc.sampler import sample
+from skgenenet.dynamics.mcmc.schedule import Effort
+from skgenenet.dynamics.model.gene import GeneParameters
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.dynamics.model.structure import Structure
 from skgenenet.network.problem import Problem
-from skgenenet.network.workers import Workers
 
 # With more genes, the offsets are precise enough as they are.
 MAX_GENES = 200

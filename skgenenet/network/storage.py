@@ -10,32 +10,32 @@ from typing import Any
 
 import numpy as np
 
+from skgenenet.base.standardisation import Standardisation
+from skgenenet.dynamics.design import Loads
+from skgenenet.dynamics.estimates import EdgeEstimates
+from skgenenet.dynamics.input_scale import InputScale
+from skgenenet.dynamics.model.factors import SharedFactors
+from skgenenet.dynamics.model.gene import GeneParameters
+from skgenenet.dynamics.model.terms import TermLibrary
+from skgenenet.dynamics.treatment import HiddenTreatment
 from skgenenet.exceptions import FileFormatError
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.posterior import Posterior
-from skgenenet.inputs import InputCoding
 from skgenenet.io.archive import Format, Record, read_archive, write_archive
 from skgenenet.io.source import FilePath
-from skgenenet.network.data.cells import Pooling
-from skgenenet.network.data.design import Loads
-from skgenenet.network.data.input_scale import InputScale
-from skgenenet.network.data.scale import Scale
-from skgenenet.network.data.treatment import HiddenTreatment
-from skgenenet.network.edges import EdgeEstimates
+from skgenenet.measurement.batches import BatchOffsets
+from skgenenet.measurement.cells import Pooling
+from skgenenet.measurement.offsets import SampleOffsets
+from skgenenet.measurement.preparation import Preparation
+from skgenenet.measurement.scale import Scale
 from skgenenet.network.fitted import FittedNetwork
-from skgenenet.network.model.batches import BatchOffsets
-from skgenenet.network.model.factors import SharedFactors
-from skgenenet.network.model.gene import GeneParameters
-from skgenenet.network.model.offsets import SampleOffsets
-from skgenenet.network.model.terms import TermLibrary
 from skgenenet.network.per_gene_gp.dynamics import GeneGP, GPDynamics
 from skgenenet.network.predict.averaged import AveragedDynamics
 from skgenenet.network.predict.direct_effects import Activities, DirectEffects
-from skgenenet.network.preparation import Preparation
-from skgenenet.perturbations import Perturbations
-from skgenenet.series import TimeCourses
-from skgenenet.standardisation import Standardisation
-from skgenenet.tables import as_labels
+from skgenenet.study.courses import TimeCourses
+from skgenenet.study.inputs import InputCoding
+from skgenenet.study.perturbations import Perturbations
+from skgenenet.study.tables import as_labels
 
 _CLASSES: dict[str, Any] = {
     "activities": Activities,

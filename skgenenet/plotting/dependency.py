@@ -13,7 +13,7 @@ from matplotlib.colors import Normalize
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.profiles import draw_band, lowest_level
 from skgenenet.plotting.style import INK, SEQUENTIAL, as_text, get_axes
-from skgenenet.tables import as_labels
+from skgenenet.study.tables import as_labels
 
 MAX_POINTS = 1000
 

@@ -12,9 +12,9 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import ArrayLike
 from sklearn.utils.validation import check_is_fitted
 
+from skgenenet.latent.dna_walks import dna_walk
 from skgenenet.latent.ppca import ProbabilisticPCA
 from skgenenet.plotting.style import BLUE, GREY, INK, SKY, VERMILLION, as_text, get_axes
-from skgenenet.sequences import dna_walk
 
 MOST_NUMBERED_FACTORS = 15
 

@@ -16,7 +16,7 @@ from skgenenet.arrays import Floats
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.layout import MAX_RING, place_genes
 from skgenenet.plotting.style import BLUE, GREY, INK, VERMILLION, as_text, get_axes
-from skgenenet.tables import as_labels
+from skgenenet.study.tables import as_labels
 
 MAX_GENES = 200
 _EDGES_PER_GENE = 3

@@ -14,8 +14,8 @@ from skgenenet.arrays import Floats
 from skgenenet.gaussian import Z_95
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
-from skgenenet.series import read_courses
-from skgenenet.tables import as_labels
+from skgenenet.study.courses import read_courses
+from skgenenet.study.tables import as_labels
 
 DEFAULT_GENES = 12
 MAX_PANELS = 100

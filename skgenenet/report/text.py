@@ -1,6 +1,6 @@
 """The report's sentences: how much the data decide, what to do next, and the methods."""
 
-from skgenenet.messages import SCALE_WORDS, count
+from skgenenet.base.messages import SCALE_WORDS, count
 from skgenenet.network.fitted import FittedNetwork
 
 # From so many genes, time courses alone seldom decide.

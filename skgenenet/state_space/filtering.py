@@ -8,12 +8,12 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats
+from skgenenet.base.timeline import Stage, stages
 from skgenenet.gaussian import apply, diagonal, symmetric
 from skgenenet.gp.moments import Need, Propagated
 from skgenenet.gp.moments_expansion import Expansion
 from skgenenet.gp.rollout import advance
 from skgenenet.state_space.grid import Grid
-from skgenenet.timeline import Stage, stages
 
 # `refilter` runs pieces of this many steps side by side.
 _PIECE = 16

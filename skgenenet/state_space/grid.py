@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.series import TimeCourses
-from skgenenet.standardisation import Standardisation
-from skgenenet.timeline import Stage, positions, stages
+from skgenenet.base.standardisation import Standardisation
+from skgenenet.base.timeline import Stage, positions, stages
+from skgenenet.study.courses import TimeCourses
 
 # How far, in steps, a time may lie from the grid: enough for 20 minutes written as 0.33 hours.
 _TOLERANCE = 0.05

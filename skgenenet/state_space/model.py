@@ -13,12 +13,12 @@ from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints, Seed
+from skgenenet.base.refit import atomic_fit
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.exceptions import warn
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.gaussian import diagonal
 from skgenenet.gp.moments import overflow_reported
-from skgenenet.refit import atomic_fit
-from skgenenet.series import TimeCourses, read_courses
 from skgenenet.state_space.averaging import Prediction
 from skgenenet.state_space.filtering import (
     condition,
@@ -29,8 +29,8 @@ from skgenenet.state_space.filtering import (
 from skgenenet.state_space.grid import Grid, find_scales, find_step, lay_out, standardised
 from skgenenet.state_space.rotation import hidden_readout
 from skgenenet.state_space.selection import learn
-from skgenenet.tables import mean_by_row, read_table
-from skgenenet.threads import blas_threads_for
+from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.tables import mean_by_row, read_table
 
 MAX_VARIABLES = 40
 MAX_INDUCING = 100

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.base.timeline import fill_gaps
 from skgenenet.state_space.dynamics import Dynamics, choose_points
 from skgenenet.state_space.filtering import Noise
 from skgenenet.state_space.grid import Grid
-from skgenenet.timeline import fill_gaps
 
 # All on standardised data.
 _GENTLE, _SHARP = 0.3, 0.8

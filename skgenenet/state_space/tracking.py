@@ -9,13 +9,13 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats
+from skgenenet.base.timeline import stages
 from skgenenet.gaussian import apply, diagonal
 from skgenenet.gp.moments import expected_bumps, widened
 from skgenenet.gp.rollout import with_inputs
 from skgenenet.state_space.dynamics import Dynamics
 from skgenenet.state_space.filtering import Filtered, Noise
 from skgenenet.state_space.grid import Grid
-from skgenenet.timeline import stages
 
 # The sensitivities held at once, so that memory does not grow with the series.
 _BLOCK_ENTRIES = 2**22

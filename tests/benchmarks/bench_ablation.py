@@ -21,7 +21,7 @@ from network_sets import (
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import Simulation, make_gene_network, make_genome_study
-from skgenenet.network.model.settings import Settings
+from skgenenet.dynamics.model.settings import Settings
 
 SEEDS = range(200, 203)
 REGULATORS = [f"G{k + 1}" for k in range(15)]

@@ -11,7 +11,7 @@ from skgenenet import ARDNetworkInferrer, read_expression
 from skgenenet.cli import main
 from skgenenet.datasets import make_gene_network
 from skgenenet.io import FileFormatError
-from skgenenet.network.data.cells import Cells
+from skgenenet.measurement.cells import Cells
 from skgenenet.network.data.covariation import RIDGE, Covariation
 
 GENES = names(8)

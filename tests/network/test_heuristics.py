@@ -8,7 +8,7 @@ from network_sets import aupr
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
-from skgenenet.network.model.settings import Settings
+from skgenenet.dynamics.model.settings import Settings
 
 
 def with_and_without(cases, measure, options=(), **off):

@@ -18,8 +18,9 @@ from sklearn.utils.estimator_checks import (
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
-from skgenenet.network.edges import EdgeEstimates, edge_table
-from skgenenet.network.model.settings import Settings
+from skgenenet.dynamics.estimates import EdgeEstimates
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.network.edges import edge_table
 
 TRUTH = {("A", "B", 1), ("B", "C", -1)}
 WAIVED = {
@@ -106,7 +107,7 @@ def test_every_note_is_also_a_warning(infer, chain):
 
 @pytest.mark.parametrize("n_sweeps", [1, 2, 7, 14, 31])
 def test_n_sweeps_is_the_number_of_sweeps(chain, n_sweeps, monkeypatch):
-    from skgenenet.network.mcmc import chains
+    from skgenenet.dynamics.mcmc import chains
 
     steps, step = [], chains.resample_terms
     monkeypatch.setattr(chains, "resample_terms", lambda *x: steps.append(1) or step(*x))
@@ -237,7 +238,7 @@ def test_a_progress_bar_shows_on_long_runs_in_a_terminal_only(capsys, monkeypatc
     for quiet, progress, terminal in itertools.product([0, 60], [True, False], [True, False]):
         shown = not quiet and progress and terminal
         monkeypatch.setattr("sys.stderr.isatty", lambda answer=terminal: answer)
-        monkeypatch.setattr("skgenenet.network.workers.QUIET_SECONDS", quiet)
+        monkeypatch.setattr("skgenenet.base.workers.QUIET_SECONDS", quiet)
         ARDNetworkInferrer(n_sweeps=14, progress=progress).fit(table)
         assert ("Inferring" in capsys.readouterr().err) == shown
 

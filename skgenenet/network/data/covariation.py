@@ -7,7 +7,7 @@ from scipy import sparse
 from sklearn.utils.extmath import randomized_svd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.cells import Cells, Pools
+from skgenenet.measurement.cells import Cells, Pools
 
 # More cells than this change a correlation too little to be worth their time.
 MAX_CELLS = 5000

@@ -5,7 +5,7 @@ from scipy import stats
 from scipy.sparse.csgraph import connected_components
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 MIN_COMMON_TIMES = 5
 # Repeats share a time course: their correlation is so many standard errors above 0.

@@ -6,7 +6,7 @@ import numpy as np
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.prior import Prior
+from skgenenet.knowledge.prior import Prior
 from skgenenet.network.evidence.profiles import Profiles, unit_columns
 
 N_ROUNDS = 5

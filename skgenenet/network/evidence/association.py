@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.base.standardisation import robust_std
 from skgenenet.network.evidence.profiles import Profiles, chunks, evenly_spaced
-from skgenenet.standardisation import robust_std
 
 RIDGE = 5.0
 # Even a repressor is often expressed with its targets, so a negative coefficient counts for less.

@@ -6,15 +6,15 @@ import numpy as np
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.base.messages import listing
+from skgenenet.dynamics.estimates import EdgeEstimates
+from skgenenet.dynamics.model.settings import Settings
 from skgenenet.exceptions import EvidenceWarning, PriorWarning
-from skgenenet.messages import listing
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.edges import EdgeEstimates
+from skgenenet.knowledge.candidates import Candidates
 from skgenenet.network.evidence.combination import Sampled, weigh_evidence
 from skgenenet.network.evidence.mutants import weigh_responses
 from skgenenet.network.evidence.profiles import chunks
 from skgenenet.network.evidence.single_cells import associate_cells, weigh_by_cells
-from skgenenet.network.model.settings import Settings
 from skgenenet.network.predict.direct_effects import Activities, DirectEffects
 from skgenenet.network.problem import Problem
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.prior import Prior
+from skgenenet.knowledge.prior import Prior
 from skgenenet.network.evidence.activities import infer_activities
 from skgenenet.network.evidence.association import Association, associate
 from skgenenet.network.evidence.prior_update import favour_hubs, update_by_prior

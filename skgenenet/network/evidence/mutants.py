@@ -4,9 +4,9 @@ import numpy as np
 from scipy import stats
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.network.data.responses import Responses
-from skgenenet.network.data.scale import Scale
-from skgenenet.series import TimeCourses
+from skgenenet.dynamics.responses import Responses
+from skgenenet.measurement.scale import Scale
+from skgenenet.study.courses import TimeCourses
 
 # The share of true targets that do not respond, as when another regulator stands in.
 SILENT_SHARE = 0.3

@@ -11,12 +11,12 @@ not know make them covary.
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.data.prior import Prior
-from skgenenet.network.mcmc.sampler import sample
-from skgenenet.network.mcmc.schedule import Effort
-from skgenenet.network.model.structure import Structure
-from skgenenet.network.workers import Workers
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.mcmc.sampler import sample
+from skgenenet.dynamics.mcmc.schedule import Effort
+from skgenenet.dynamics.model.structure import Structure
+from skgenenet.knowledge.candidates import Candidates
+from skgenenet.knowledge.prior import Prior
 
 EFFORT = Effort(n_chains=1, n_sweeps=26)
 N_TARGETS = 300

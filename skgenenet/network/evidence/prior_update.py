@@ -4,7 +4,7 @@ import numpy as np
 from scipy import special
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.network.data.prior import Prior
+from skgenenet.knowledge.prior import Prior
 from skgenenet.network.evidence.association import Association
 from skgenenet.network.evidence.profiles import Profiles
 from skgenenet.network.evidence.regulons import predict_regulons

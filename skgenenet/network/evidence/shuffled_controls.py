@@ -8,14 +8,14 @@ with the real regulators on equal terms, they win about as often as a real one w
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.data.design import Design
-from skgenenet.network.data.prior import Prior
+from skgenenet.base.timeline import positions
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.design import Design
+from skgenenet.dynamics.mcmc.sampler import sample
+from skgenenet.dynamics.model.structure import Structure
+from skgenenet.knowledge.candidates import Candidates
+from skgenenet.knowledge.prior import Prior
 from skgenenet.network.evidence.negative_controls import EFFORT
-from skgenenet.network.mcmc.sampler import sample
-from skgenenet.network.model.structure import Structure
-from skgenenet.network.workers import Workers
-from skgenenet.timeline import positions
 
 MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
 # Where series repeat one experiment, a control resembles its regulator and wins for a good reason.

@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.candidates import Candidates
+from skgenenet.base.standardisation import robust_std
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.knowledge.candidates import Candidates
 from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.evidence.association import CEILING, EXPECTED_PARENTS, Association
 from skgenenet.network.evidence.negative_controls import MIN_TRUST
-from skgenenet.network.model.settings import Settings
-from skgenenet.standardisation import robust_std
 
 # Pools are so precise that regulators explain most of a gene, but a pseudotime is no true time.
 TERM_VARIANCE, PSEUDOTIME_DISCREPANCY = 0.4, 0.1

@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.base.timeline import stages
 from skgenenet.gp.posterior import Posterior
 from skgenenet.network.predict.dynamics import Step, antithetic_normal, still_held
-from skgenenet.series import TimeCourses
-from skgenenet.timeline import stages
+from skgenenet.study.courses import TimeCourses
 
 N_FORECAST_PATHS = 200
 

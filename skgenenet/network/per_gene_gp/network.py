@@ -4,12 +4,12 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Floats
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.edges import EdgeEstimates
+from skgenenet.base.workers import Workers
+from skgenenet.dynamics.estimates import EdgeEstimates
+from skgenenet.knowledge.candidates import Candidates
 from skgenenet.network.per_gene_gp.dynamics import GeneGP, GPDynamics
 from skgenenet.network.per_gene_gp.target import exact_gp, fit_target
-from skgenenet.network.workers import Workers
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 MIN_DECAY_FACTOR = 1e-3
 

@@ -7,6 +7,7 @@ import numpy as np
 from sklearn.gaussian_process.kernels import Kernel
 
 from skgenenet.arrays import Bools, Floats, Ints, Seed
+from skgenenet.base.threads import blas_threads_for
 from skgenenet.gp.covariance import AMPLITUDE, Parameters, split
 from skgenenet.gp.fitting import fit_posterior
 from skgenenet.gp.inclusion import Hypothesis, inclusion_probabilities
@@ -14,7 +15,6 @@ from skgenenet.gp.posterior import Posterior
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
 from skgenenet.gp.scaling import Standardised, standardise
 from skgenenet.kernels import LinearSEKernel
-from skgenenet.threads import blas_threads_for
 
 # The prior: a gene has about two parents, itself included, and no input is likely beforehand.
 _EXPECTED_PARENTS = 2.0

@@ -9,13 +9,13 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.design import Design, Loads, fixed_regressors
-from skgenenet.network.model.factors import SharedFactors
-from skgenenet.network.model.gene import Drive, GeneFilter, GeneParameters
-from skgenenet.network.model.kalman import DECAY, Steps, discretise
-from skgenenet.network.model.terms import EMPTY, TermLibrary, advance_protein, protein_levels
+from skgenenet.dynamics.design import Design, Loads, fixed_regressors
+from skgenenet.dynamics.model.factors import SharedFactors
+from skgenenet.dynamics.model.gene import Drive, GeneFilter, GeneParameters
+from skgenenet.dynamics.model.kalman import DECAY, Steps, discretise
+from skgenenet.dynamics.model.terms import EMPTY, TermLibrary, advance_protein, protein_levels
 from skgenenet.network.predict.dynamics import Step, antithetic_normal, still_held
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 N_PATHS, PATH_VALUES = 400, 400_000
 # The first guess at the regulators' next levels rests on so many draws.

@@ -6,8 +6,8 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
-from skgenenet.network.data.scale import Scale
-from skgenenet.series import TimeCourses
+from skgenenet.measurement.scale import Scale
+from skgenenet.study.courses import TimeCourses
 
 # A picture gains nothing from more transitions than this, and the fit's cost is cubic in them.
 MAX_TRANSITIONS = 400

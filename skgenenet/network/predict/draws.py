@@ -3,12 +3,12 @@
 import numpy as np
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.network.data.candidates import Candidates
-from skgenenet.network.data.design import Design
-from skgenenet.network.data.scale import Scale
-from skgenenet.network.model.gene import GeneParameters
-from skgenenet.network.model.settings import Settings
-from skgenenet.network.model.terms import EMPTY, TermLibrary
+from skgenenet.dynamics.design import Design
+from skgenenet.dynamics.model.gene import GeneParameters
+from skgenenet.dynamics.model.settings import Settings
+from skgenenet.dynamics.model.terms import EMPTY, TermLibrary
+from skgenenet.knowledge.candidates import Candidates
+from skgenenet.measurement.scale import Scale
 
 HEADROOM = 0.1
 

@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol
 import numpy as np
 
 from skgenenet.arrays import Floats
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 
 class Step(NamedTuple):

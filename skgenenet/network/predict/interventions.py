@@ -13,11 +13,11 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.network.data.responses import Responses, nearest_inputs
+from skgenenet.dynamics.responses import Responses, nearest_inputs
 from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.predict.long_run import LongRun, long_run, spread_starts
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
 
 # Many interventions are run in batches of so many values, and with fewer draws beyond so many.
 BATCH_VALUES, TOTAL_VALUES = 200_000, 1_000_000

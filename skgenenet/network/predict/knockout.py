@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.inputs import InputCoding
-from skgenenet.messages import listing
-from skgenenet.network.data.scale import AMOUNTS
+from skgenenet.base.messages import listing
+from skgenenet.measurement.preparation import Preparation
+from skgenenet.measurement.scale import AMOUNTS
 from skgenenet.network.predict.interventions import Intervention, Outcome, Simulator
-from skgenenet.network.preparation import Preparation
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
+from skgenenet.study.inputs import InputCoding
 
 # An outcome depends on the start if starts move it by this share of a gene's observed spread.
 MIN_START_EFFECT = 0.5

@@ -5,8 +5,8 @@ from typing import NamedTuple
 import numpy as np
 
 from skgenenet.arrays import Bools, Floats
+from skgenenet.base.standardisation import principal_components
 from skgenenet.network.predict.dynamics import NetworkDynamics
-from skgenenet.standardisation import principal_components
 
 # A long run lasts so many typical lifetimes, within these numbers of steps.
 LIFETIMES_TO_SETTLE, SETTLING_STEPS = 30, (40, 200)

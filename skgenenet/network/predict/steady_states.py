@@ -6,8 +6,8 @@ import numpy as np
 
 from skgenenet.arrays import Floats
 from skgenenet.network.predict.interventions import Intervention, Simulator
-from skgenenet.perturbations import FREE, INACTIVE
-from skgenenet.series import TimeCourses
+from skgenenet.study.courses import TimeCourses
+from skgenenet.study.perturbations import FREE, INACTIVE
 
 
 def predict_steady_states(simulator: Simulator, courses: TimeCourses) -> tuple[Floats, Floats]:

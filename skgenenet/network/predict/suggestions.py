@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.messages import count, listing
+from skgenenet.base.messages import count, listing
 
 # A regulator that a knockout moves is tested less well than the knocked-out gene itself.
 INDIRECT_WEIGHT = 0.5

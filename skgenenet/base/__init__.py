@@ -1,0 +1,1 @@
+"""Small parts that every estimator uses, and that know nothing of genes."""

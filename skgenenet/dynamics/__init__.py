@@ -1,0 +1,1 @@
+"""The model of a gene in time, and its sampler."""

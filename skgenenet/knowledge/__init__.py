@@ -1,0 +1,1 @@
+"""What is known beforehand: priors, and lists of regulators and targets."""

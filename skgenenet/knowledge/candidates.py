@@ -1,0 +1,195 @@
+"""Which edges are possible, and what is believed of them beforehand."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.arrays import Floats, Ints
+from skgenenet.base.messages import listing
+from skgenenet.exceptions import PriorWarning
+from skgenenet.knowledge.prior import Prior
+from skgenenet.study.courses import TimeCourses
+from skgenenet.study.tables import as_labels
+
+MAX_KNOWN_PARENTS = 50
+WIDE, GENOME_WIDE, MIN_SHARE = 1000, 3000, 0.02
+# A regulator whose own level says nothing needs so many prior targets, to show its activity.
+MIN_REGULON = 3
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """The possible regulators and targets, and the user's prior.
+
+    Attributes
+    ----------
+    regulators, targets : ndarray
+        Their positions among the modelled genes. The targets are in rising order.
+    profile : ndarray of shape (n_genes,)
+        A number that genes with identical profiles share.
+    prior : Prior
+        It numbers `regulators` first, and then `unmeasured`.
+    unmeasured : tuple
+        The names of the regulators that are not modelled, but have mutants or prior targets.
+    """
+
+    regulators: Ints
+    targets: Ints
+    profile: Ints
+    prior: Prior
+    unmeasured: tuple = ()
+
+    @cached_property
+    def stated(self) -> Prior:
+        """The prior edges that have a probability and a modelled regulator."""
+        prior = self.prior
+        return prior.subset(~np.isnan(prior.probability) & (prior.regulator < len(self.regulators)))
+
+    def regulator_names(self, genes: pd.Index) -> pd.Index:
+        """Return the names of the regulators, measured or not, given those of the genes."""
+        return pd.Index([*genes[self.regulators], *self.unmeasured], dtype=object)
+
+    @property
+    def most_expected_parents(self) -> int:
+        """The largest number of regulators that the user's beliefs lead any gene to expect."""
+        expected = np.bincount(self.stated.target, self.stated.probability, minlength=1).max()
+        return min(round(expected), MAX_KNOWN_PARENTS)
+
+    def beliefs(self, targets: Ints) -> Floats:
+        """Return the (target, regulator) prior probabilities of sorted targets; NaN if unknown.
+
+        A gene's copy says no more about it than the gene itself, so it is no candidate either.
+        """
+        table = np.where(self.profile[targets, None] == self.profile[self.regulators], 0.0, np.nan)
+        here = self.stated.subset(np.isin(self.stated.target, targets))
+        table[np.searchsorted(targets, here.target), here.regulator] = here.probability
+        return table
+
+    def without_edges(self) -> Candidates:
+        """Return the same targets with a single regulator, whose edges are all excluded."""
+        zeros = np.zeros(len(self.targets), int)
+        excluded = Prior(zeros, self.targets, zeros.astype(float), zeros)
+        return Candidates(self.regulators[:1], self.targets, self.profile, excluded)
+
+    def for_sampler(self) -> Candidates:
+        """Leave out what the methods do not read, which would be sent to every worker."""
+        return Candidates(self.regulators, self.targets, self.profile, self.stated)
+
+
+def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[Warning]]:
+    """Return the listed targets that the data hold, and a note on those that they lack."""
+    if targets is None:
+        return genes, []
+    listed = pd.Index(as_labels(targets), dtype=object).unique()
+    absent = listed[~listed.isin(genes)]
+    if len(absent) == len(listed):
+        raise ValueError(
+            f"None of the targets ({listing(listed, 3)}) is among the genes ({listing(genes, 3)})."
+        )
+    notes: list[Warning] = (
+        [PriorWarning(f"These targets are not in the data: {listing(absent)}.")]
+        if len(absent)
+        else []
+    )
+    return genes[genes.isin(listed)], notes
+
+
+def choose_regulators(
+    courses: TimeCourses, regulators: Any, prior: pd.DataFrame
+) -> tuple[pd.Index, list[Warning]]:
+    """Return the listed regulators that the data or the prior hold, and notes on the others."""
+    genes, perturbed = courses.genes, courses.perturbations.genes
+    in_prior = [*_with_regulons(prior, genes), *perturbed]
+    if regulators is None:
+        listed = pd.Index([*genes, *in_prior], dtype=object).unique()
+    else:
+        listed = pd.Index(as_labels(regulators), dtype=object).unique()
+    unmeasured = listed[~listed.isin(genes) & listed.isin(in_prior)]
+    absent = listed[~listed.isin(genes) & ~listed.isin(in_prior)]
+    n_found = len(listed) - len(absent)
+    # A panel, or a choice of variable genes, lacks most regulators for good reason.
+    is_wide = len(genes) >= GENOME_WIDE or (len(genes) >= WIDE and n_found < MIN_SHARE * len(genes))
+    if is_wide and 0 < n_found < len(absent):
+        raise ValueError(
+            f"Only {n_found:,} of the {len(listed):,} regulators are among the {len(genes):,} "
+            f"genes, so the names may be of another kind: the list has {listing(absent, 3)}, and "
+            f"the data have {listing(genes, 3)}. Translate the names or, if the rest were left "
+            "out on purpose, list only those in the data."
+        )
+    if not n_found:
+        raise ValueError(
+            f"None of the regulators ({listing(listed, 3)}) is among the genes "
+            f"({listing(genes, 3)})."
+        )
+    notes: list[Warning] = (
+        [PriorWarning(f"These regulators are not in the data: {listing(absent)}.")]
+        if len(absent)
+        else []
+    )
+    if len(unlisted := perturbed[~perturbed.isin(listed)]):
+        notes.append(
+            PriorWarning(
+                f"These perturbed genes are not among the regulators, so they get no edges: "
+                f"{listing(unlisted)}."
+            )
+        )
+    measured = genes[genes.isin(listed)]
+    return (measured.append(unmeasured) if len(unmeasured) else measured), notes
+
+
+def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
+    """Return the regulators that the prior gives enough targets among these genes."""
+    sizes = prior["regulator"][
+        prior["target"].isin(genes) & (prior["probability"] != 0)
+    ].value_counts(sort=False)
+    return pd.Index(sizes.index[sizes >= MIN_REGULON].tolist())
+
+
+def find_candidates(
+    courses: TimeCourses, regulators: pd.Index, targets: pd.Index, table: pd.DataFrame
+) -> tuple[Candidates, list[Warning]]:
+    """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
+    modelled = courses.genes
+    positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
+    target_positions = target_positions[courses.is_judged[target_positions]]
+    if not len(positions):
+        raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
+    if not len(target_positions):
+        raise ValueError(f"No target varies enough to be modelled: {listing(targets)}.")
+    have_regulons = regulators.isin(_with_regulons(table, modelled))
+    have_evidence = have_regulons | regulators.isin(courses.perturbations.genes)
+    unmeasured = regulators[~regulators.isin(modelled) & have_evidence]
+    names = pd.Index([*modelled[positions], *unmeasured], dtype=object)
+    source = names.get_indexer(pd.Index(table["regulator"], dtype=object))
+    target = modelled.get_indexer(pd.Index(table["target"], dtype=object))
+    usable = (source >= 0) & (target >= 0) & (table["regulator"] != table["target"]).to_numpy()
+    prior = Prior(source, target, table["probability"].to_numpy(), table["sign"].to_numpy()).subset(
+        usable
+    )
+    notes: list[Warning] = []
+    if not usable.all():
+        lost = (f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples())
+        edges = f"a regulator and another modelled gene: {listing(lost)}."
+        if not usable.any():
+            raise ValueError(f"No prior edge joins {edges}")
+        notes.append(PriorWarning(f"These prior edges are ignored, as they do not join {edges}"))
+    if len(by_regulon := regulators[~regulators.isin(modelled) & have_regulons]):
+        notes.append(
+            PriorWarning(
+                "These regulators are flat or not measured, so their activities come from their "
+                f"targets in the prior: {listing(by_regulon)}."
+            )
+        )
+    n_known = np.bincount(prior.target[prior.probability == 1], minlength=1)
+    if n_known.max() > MAX_KNOWN_PARENTS:
+        raise ValueError(
+            f"The prior gives {modelled[n_known.argmax()]} {n_known.max()} certain regulators; "
+            f"the limit is {MAX_KNOWN_PARENTS}. Without probabilities, the edges count as evidence."
+        )
+    # Adding 0 turns -0 into 0.
+    profiles = np.array([gene.tobytes() for gene in courses.values.T.round(7) + 0], object)
+    profile = pd.factorize(profiles)[0]
+    return Candidates(positions, target_positions, profile, prior, tuple(unmeasured)), notes

@@ -1,0 +1,1 @@
+"""A study: its values, its samples and its genes."""
