@@ -1,14 +1,22 @@
 """The edges that the user already knows or suspects."""
 
-from typing import NamedTuple
+import os
+from collections.abc import Hashable, Iterable
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
-from skgenenet.knowledge.signs import read_signs
+from skgenenet.base.messages import listing
+from skgenenet.exceptions import PriorWarning, warn
+from skgenenet.io.cells import is_date
+from skgenenet.io.edges import parse_edges
+from skgenenet.study.annotation import as_sources
+from skgenenet.study.names import GeneNames
 
 ENDS = ["regulator", "target"]
+COLUMNS = [*ENDS, "sign", "probability", "support", "source"]
 
 
 class Prior(NamedTuple):
@@ -41,29 +49,92 @@ class Prior(NamedTuple):
         return Prior._make(part[chosen] for part in self)
 
 
-def check_prior(prior: pd.DataFrame | None) -> pd.DataFrame:
+def as_prior(
+    prior: Any,
+    names: GeneNames | None = None,
+    *,
+    regulators: Iterable[Hashable] | None = None,
+    decimal: str | None = None,
+) -> pd.DataFrame:
+    """Return any prior as one table, with a row for each source and edge.
+
+    Parameters
+    ----------
+    prior : path, DataFrame, a list of them, or None
+    names : GeneNames, optional
+        The data's genes, to which both ends are translated.
+    regulators, decimal
+        As in `read_prior`.
+
+    Returns
+    -------
+    DataFrame
+        The columns regulator, target, sign (0 if unknown), probability (NaN unless stated), support
+        (NaN if there is none) and source.
+    """
+    sources, genes = as_sources(prior), GeneNames() if names is None else names
+
+    def count_regulators(side: Iterable[str]) -> int:
+        listed = GeneNames(genes.translate([] if regulators is None else regulators))
+        return listed.count(genes.translate(side))
+
+    tables = []
+    for number, source in enumerate(sources, 1):
+        if isinstance(source, str | os.PathLike):
+            label = os.fspath(source)
+        elif isinstance(source, pd.DataFrame):
+            label = "prior" if len(sources) == 1 else f"prior {number}"
+        else:
+            raise ValueError(
+                "prior must be a DataFrame with the columns regulator and target, a path, or a "
+                f"list of them; got {type(source).__name__}."
+            )
+        table = parse_edges(source, decimal, genes.count, count_regulators).reindex(columns=COLUMNS)
+        given = table["source"].astype(object)
+        tables.append(table.assign(source=given.where(given.notna() & (given != ""), label)))
+    table = pd.concat(tables or [pd.DataFrame(columns=COLUMNS)], ignore_index=True)
+    table = table.astype({"sign": float, "probability": float, "support": float})
+    table = table.fillna({"sign": 0}).astype({"sign": int})
+    return _merged(table, [*ENDS, "source"]) if names is None else translate_prior(table, names)
+
+
+def translate_prior(prior: pd.DataFrame, names: GeneNames) -> pd.DataFrame:
+    """Give the ends of an `as_prior` table the data's names, and merge edges that become equal."""
+    codes, distinct = pd.factorize(prior[ENDS].to_numpy(object).ravel())
+    ends = np.fromiter(translate_names(distinct, names), object)[codes].reshape(-1, 2)
+    table = prior.copy()
+    table[ENDS] = pd.DataFrame(ends, prior.index, dtype=object)
+    return _merged(table, [*ENDS, "source"])
+
+
+def translate_names(listed: Iterable[Hashable], names: GeneNames) -> list[Hashable]:
+    """Translate a prior's or a list's names, with a note on those that cannot be placed."""
+    listed = list(listed)
+    meant = dict(zip(listed, names.candidates(listed), strict=True))
+    if unclear := [f"{x} ({listing(genes, 2)})" for x, genes in meant.items() if len(genes) > 1]:
+        cause = "These names could each mean several genes, so they match none"
+        warn(PriorWarning(f"{cause}: {listing(unclear, 3)}."))
+    if dates := [x for x, genes in meant.items() if not genes and is_date(str(x))]:
+        warn(PriorWarning(f"Excel turned genes' names into dates: {listing(dates, 3)}."))
+    return names.translate(listed)
+
+
+def check_prior(prior: Any, names: GeneNames | None = None) -> pd.DataFrame:
     """Return the columns regulator, target, probability and sign, with each pair once."""
-    if prior is None:
-        prior = pd.DataFrame(columns=ENDS)
-    if not isinstance(prior, pd.DataFrame) or not set(ENDS) <= set(prior.columns):
-        raise ValueError("prior must be a DataFrame with the columns regulator and target.")
-    table = prior[ENDS].astype(object).reset_index(drop=True)
-    given = prior.reindex(columns=["probability", "sign"]).reset_index(drop=True)
-    table["probability"] = pd.to_numeric(given["probability"], errors="coerce").astype(float)
-    table["sign"] = read_signs(given["sign"])
-    is_valid = table["probability"].between(0, 1) | given["probability"].isna()
-    for wrong, problem in [
-        (~is_valid, "needs a probability from 0 to 1"),
-        (table["sign"].isna(), "needs a sign of +1, -1 or 0"),
-        (
-            table.duplicated(ENDS) & ~table.duplicated([*ENDS, "probability"]),
-            "is given two different probabilities",
-        ),
-    ]:
-        if wrong.any():
-            regulator, target = table.loc[wrong, ENDS].iloc[0]
-            raise ValueError(f"The prior edge {regulator} -> {target} {problem}.")
-    if table.duplicated(ENDS).any():  # Sources that disagree on the sign leave it open.
-        signs = table.groupby(ENDS, sort=False, dropna=False)["sign"]
-        table["sign"] = np.sign(signs.transform("max") + signs.transform("min"))
-    return table.drop_duplicates(ENDS).astype({"sign": int})
+    return _merged(as_prior(prior, names), ENDS)[[*ENDS, "probability", "sign"]]
+
+
+def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
+    """Keep an edge's first row, with its best support. Signs that disagree leave the sign open."""
+    if not (repeated := table.duplicated(keys)).any():
+        return table.reset_index(drop=True)
+    groups = table.groupby(keys, sort=False)[["sign", "probability", "support"]]
+    low, high = groups.transform("min"), groups.transform("max")
+    for row in np.flatnonzero((low["probability"] == 0) & (high["probability"] > 0))[:1]:
+        regulator, target = table[ENDS].iloc[row]
+        raise ValueError(
+            f"The prior edge {regulator} -> {target} is given two different probabilities, of "
+            "which one excludes it."
+        )
+    high["sign"] = np.sign(high["sign"] + low["sign"])
+    return table.assign(**high)[~repeated].reset_index(drop=True)

@@ -2,6 +2,7 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
+from skgenenet.exceptions import PriorWarning
 from skgenenet.io import FileFormatError, read_prior, read_regulators, write_table
 
 PRIOR = pd.DataFrame({"regulator": ["NA", "007"], "target": "GI", "probability": [1, 0.25]})
@@ -43,7 +44,8 @@ def test_the_gene_tf_is_no_heading(save):
 
 
 def test_case_is_kept_where_it_tells_genes_apart(save):
-    assert read_regulators(save("dl\nDL\n"), genes=["dl", "Dl"]) == ["dl", "DL"]
+    with pytest.warns(PriorWarning, match=r"several genes.*DL \(dl, Dl\)"):
+        assert read_regulators(save("dl\nDL\n"), genes=["dl", "Dl"]) == ["dl", "DL"]
 
 
 @pytest.mark.parametrize(
@@ -68,13 +70,15 @@ def test_faults_in_a_regulator_list(save, text, message):
         "source\ttarget\tprior\nNA\tGI\t1\n007\tGI\t.25\nNA\tGI\t1.0\n",
     ],
 )
+@pytest.mark.filterwarnings("ignore:.*ignored. 'Source':skgenenet.exceptions.PriorWarning")
 def test_prior_tables(save, text):
-    assert_frame_equal(read_prior(save(text), genes=["GI"]), PRIOR)
+    path = save(text)
+    assert_frame_equal(read_prior(path, genes=["GI"]), PRIOR.assign(source=str(path)))
 
 
 def test_signs_are_read_and_no_probability_is_made_up(save):
     prior = read_prior(save("regulator,target,sign\nA,B,-1\nB,A,+\nA,C,Represses\nC,A,\n"))
-    assert list(prior) == ["regulator", "target", "sign"]
+    assert list(prior) == ["regulator", "target", "sign", "source"]
     assert prior["sign"].tolist() == [-1, 1, -1, 0]
     with pytest.raises(FileFormatError, match="line 2, column 'sign': 'maybe' is not a sign"):
         read_prior(save("regulator,target,sign\nA,B,maybe\n"))
@@ -92,11 +96,11 @@ def test_signs_are_read_and_no_probability_is_made_up(save):
 )
 def test_other_headings_and_matrices(save, text, regulators):
     prior = read_prior(save(text), regulators=regulators)
-    assert prior.to_numpy().tolist() == [["A", "C", 1], ["B", "D", -1]]
+    assert prior.iloc[:, :3].to_numpy().tolist() == [["A", "C", 1], ["B", "D", -1]]
 
 
 def test_a_written_table_is_read_back(tmp_path):
-    prior = PRIOR.assign(target=["=SUM(A1)", "'+a\tb"])
+    prior = PRIOR.assign(target=["=SUM(A1)", "'+a\tb"], source=["one", "two"])
     write_table(prior, tmp_path / "edges.tsv")
     assert_frame_equal(read_prior(tmp_path / "edges.tsv"), prior)
 
@@ -104,15 +108,14 @@ def test_a_written_table_is_read_back(tmp_path):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("A,B,1\nB,A,0\n", "line 1: .*needs a column named 'regulator'"),
+        ("A,B,1\nB,A,0\n", "line 1, column 3: name this column 'probability'"),
+        ("bound,by\nA,B\n", "line 1: .*needs a column named 'regulator'"),
         ("regulator,target,probability\nA,B,80\n", "line 2, column 'probability': '80' is not a"),
-        ("regulator,target,probability\nA,B,1\nB,A,\n", "line 3, column 'probability'"),
         ("regulator,target,probability\nA,B,1\nA,B,0\n", "line 3: the edge A -> B stands above"),
         ("regulator,target,probability\nA,,1\n", "line 2, column 'target': the target is missing"),
         ("regulator,target,edge\nA,B,1\nB,A,0\n", "column 'edge': name this column 'probability'"),
         ("regulator,target,seen\nA,B,TRUE\nB,A,FALSE\n", "column 'seen': name this column"),
         ("regulator,target,state\nA,B,known\nB,A,excluded\n", "column 'state': name this column"),
-        ("regulator,target,sign\nA,B,1\nB,A,0\n", "line 3, column 'sign': 0 may mean no edge"),
         (",A,B\nB,1,0\nC,0,-1\n", "regulators in rows or in columns"),
         ("regulator,TF,target\nA,B,C\n", "'regulator' and 'TF' mean the same"),
     ],

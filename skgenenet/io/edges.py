@@ -1,0 +1,209 @@
+"""Tables of edges: lists with or without a header, and matrices."""
+
+import re
+from collections.abc import Callable, Iterable
+
+import numpy as np
+import pandas as pd
+
+from skgenenet.io.cells import decimal_marks
+from skgenenet.io.edge_evidence import Evidence, holds_signs
+from skgenenet.io.grid import Grid, below_titles, holds_words, read_grid
+from skgenenet.io.networks import parse_gmt, parse_graphml
+from skgenenet.io.records import (
+    Column,
+    columns_of,
+    heading_key,
+    under_empty_header,
+    without_remarks,
+)
+from skgenenet.io.source import FilePath
+
+# It counts the names that are in some list, such as the data's genes.
+type Counter = Callable[[Iterable[str]], int]
+
+# A heading is a role, and perhaps the kind of name. The first role that a table has counts.
+_KINDS = ["genesymbol", "symbol", "genename", "name", "gene", "", "geneid", "id"]
+_REGULATOR = ["regulators?|tfs?|transcriptionfactors?|regulatory", "source|from|gene1"]
+_TARGET = ["targets?|tg|regulated|to|gene2|geneshortname", "genes?|symbol|name|id"]
+
+
+def parse_edges(
+    source: FilePath | pd.DataFrame, decimal: str | None, genes: Counter, regulators: Counter
+) -> pd.DataFrame:
+    """Return the regulator and target of each row, and whatever else the source says of them.
+
+    `genes` and `regulators` settle what the source leaves open, such as a matrix's direction.
+    """
+    if is_frame := isinstance(source, pd.DataFrame):
+        grid = read_grid(source, decimal, _has_header)
+    elif re.search(r"\.gmt(\.txt)?(\.gz)?$", str(source), re.IGNORECASE):
+        return parse_gmt(source, genes)
+    elif str(source).lower().endswith(".graphml"):
+        grid, is_frame = parse_graphml(source), True
+    else:
+        grid = without_remarks(read_grid(source, decimal, _has_header), _is_header)
+    if _has_header(grid):
+        if not is_frame:
+            grid = grid.rows(slice(_header_row(grid), None))
+            grid = below_titles(grid, lambda heading: _role(heading, _TARGET))
+        columns = columns_of(grid)
+        regulator, target = (_end(grid, columns, roles, genes) for roles in (_REGULATOR, _TARGET))
+        return _edge_list(grid, columns, regulator, target, keeps_labels=is_frame)
+    if _is_matrix(grid):
+        grid = grid if is_frame else below_titles(grid, _names_rows)
+        return _edge_matrix(grid, regulators)
+    is_numbered = is_frame and grid.cells[0].tolist() == list(range(grid.cells.shape[1]))
+    bare = under_empty_header(grid.rows(slice(int(is_numbered), None)))
+    columns = columns_of(bare)
+    if len(columns) < 2 or not (is_numbered or _starts_with_edge(bare, columns, genes)):
+        raise _lacks_header(grid)
+    return _edge_list(bare, columns, *_unnamed_ends(bare, columns, genes), keeps_labels=is_frame)
+
+
+def _role(heading: str, roles: list[str]) -> re.Match | None:
+    return re.fullmatch(f"({'|'.join(roles)})({'|'.join(_KINDS)})", heading_key(heading))
+
+
+def _is_header(row: list[str]) -> bool:
+    return all(any(_role(text, roles) for text in row[:50]) for roles in (_REGULATOR, _TARGET))
+
+
+def _header_row(grid: Grid) -> int | None:
+    rows = enumerate(grid.cells[:20, :50])
+    return next((k for k, row in rows if _is_header(grid.texts(row)) and _is_no_matrix(row)), None)
+
+
+def _is_no_matrix(header: np.ndarray) -> bool:
+    """TF is also the gene of transferrin, which may head a column of a wide matrix."""
+    return len(header) < 50 or not _role(str(header[0]), _TARGET)
+
+
+def _has_header(grid: Grid) -> bool:
+    return _header_row(grid) is not None
+
+
+def _lacks_header(grid: Grid) -> Exception:
+    return grid.error("a table of prior edges needs a column named 'regulator', and a 'target'", 0)
+
+
+def _end(grid: Grid, columns: list[Column], roles: list[str], genes: Counter) -> Column:
+    """Of the columns that name one end in several ways, choose that which fits the data."""
+    for role in roles:
+        if found := {x: match for x in columns if (match := _role(x.heading, [role]))}:
+            break
+    first, *others = found
+    for other in others:
+        if found[other][2] == found[first][2] and role != _TARGET[1]:
+            cause = f"the columns {first.heading!r} and {other.heading!r} mean the same; keep one"
+            raise grid.error(cause, 0)
+    if not others:
+        return first
+    # This package's tables have identifiers under `regulator`; OmniPath's `source` is a protein.
+    kinds = ["", *_KINDS] if any(column.key == "regulator" for column in columns) else _KINDS
+    return min(
+        found, key=lambda x: (not all(x.distinct), -genes(x.distinct), kinds.index(found[x][2]))
+    )
+
+
+def _edge_list(
+    grid: Grid, columns: list[Column], regulator: Column, target: Column, keeps_labels: bool
+) -> pd.DataFrame:
+    ends = {"regulator": regulator, "target": target}
+    for end, column in ends.items():
+        for row in np.flatnonzero(column.texts == "")[:1]:
+            raise grid.error(f"the {end} is missing", row + 1, column.at)
+    names = {end: grid.cells[1:, x.at] if keeps_labels else x.texts for end, x in ends.items()}
+    rest = [column for column in columns if column not in ends.values()]
+    if (regulator.heading, target.heading) == tuple(ends):  # As `read_prior` returns them.
+        for column in [x for x in rest if x.heading == "source"][:1]:
+            names["source"] = column.texts
+            rest.remove(column)
+    edges = Evidence(grid, rest, pd.DataFrame(names, dtype=object)).read()
+    if "probability" in edges:
+        stated = edges.dropna(subset="probability")
+        differs = stated.duplicated([*names]) & ~stated.duplicated([*names, "probability"])
+        for row in stated.index[differs][:1]:
+            edge = " -> ".join(map(str, edges.loc[row, [*ends]]))
+            raise grid.error(f"the edge {edge} stands above with another probability", row + 1)
+    return edges
+
+
+def _starts_with_edge(grid: Grid, columns: list[Column], genes: Counter) -> bool:
+    """Say whether the first row is like the others, and so is no header in unknown words."""
+    first = grid.texts(grid.cells[1])
+    if any(_role(text, _REGULATOR + _TARGET[:1]) for text in first if text not in ("TF", "TG")):
+        return False
+    recurs = any((column.texts == column.texts[0]).sum() > 1 for column in columns[:4])
+    has_sign = any(holds_signs(x) and first[x.at] in ("+", "-") for x in columns)
+    return recurs or has_sign or any(map(decimal_marks, first)) or genes(first[:2]) > 0
+
+
+def _unnamed_ends(grid: Grid, columns: list[Column], genes: Counter) -> tuple[Column, Column]:
+    """The regulator comes first, and then the target."""
+    n_names = next((column.at for column in columns[1:] if holds_signs(column)), None)
+    if len(columns) == 3 and (n_names == 1 or grid.name.lower().endswith(".sif")):
+        return columns[0], columns[2]
+    n_pairs = len(set(zip(columns[0].texts, columns[1].texts, strict=True)))
+    is_one_gene = n_pairs == len(columns[0].distinct) == len(columns[1].distinct)
+    has_repeats = n_pairs < len(grid.cells) - 1
+    if n_names == 4 or (n_names is None and len(columns) > 3 and is_one_gene and has_repeats):
+        # Each end has an identifier and a symbol, which has fewer digits.
+        def fit(column: Column) -> tuple[int, int]:
+            return -genes(column.distinct), sum(map(str.isdigit, "".join(column.distinct)))
+
+        return min(columns[:2], key=fit), min(columns[2:4], key=fit)
+    if n_names not in (None, 2) or columns[0].distinct[1:3] == ["2", "3"]:
+        raise _lacks_header(grid)
+    return columns[0], columns[1]
+
+
+def _names_rows(heading: str) -> bool:
+    return bool(_role(heading, _REGULATOR) or _role(heading, _TARGET[:1]))
+
+
+def _is_matrix(grid: Grid) -> bool:
+    """A matrix has names above columns of numbers; a list of numbered genes has none."""
+    if min(grid.cells.shape) < 2:
+        return False
+    top = grid.texts(grid.cells[np.argmax((grid.cells[:20] != "").sum(axis=1) > 1) or 0])
+    corner = next((at for at, text in enumerate(top[:3]) if _names_rows(text)), 0)
+    last = grid.cells[-min(len(grid.cells) - 1, 20) :]
+    if not last[:, corner + 1 :].size or any(map(holds_words, last[-1:, corner + 1 : 50].T)):
+        return False
+    is_numbered = top[:2] == ["0", "1"] and grid.separator is None
+    if _names_rows(top[corner]) or not top[0]:
+        return True
+    return not is_numbered and holds_words(top[1:]) and holds_words(last[:, 0])
+
+
+def _edge_matrix(grid: Grid, regulators: Counter) -> pd.DataFrame:
+    header = grid.texts(grid.cells[0])
+    # CellOracle has a column of peaks before that of the genes.
+    corner = next((at for at, text in enumerate(header[:3]) if _names_rows(text)), 0)
+    down, across = grid.texts(grid.cells[1:, corner]), header[corner + 1 :]
+    in_rows = bool(_role(header[corner], _REGULATOR))
+    if not _names_rows(header[corner]):
+        shares = [regulators(side) / len(side) for side in (down, across)]
+        if max(shares) - min(shares) < 0.3:
+            raise grid.error(
+                "this matrix could have its regulators in rows or in columns; write what the rows "
+                "are in its first cell, 'regulator' or 'target'",
+                0,
+            )
+        in_rows = shares[0] > shares[1]
+    values = grid.numbers(1 + np.arange(len(down)), np.arange(corner + 1, len(header)))
+    rows, columns = np.nonzero(np.nan_to_num(values))
+    entries = values[rows, columns]
+    is_fraction = ((entries > 0) & (entries <= 1)).all() and (entries < 1).any()
+    if is_fraction and len(entries) > (values == 0).sum():
+        raise grid.error(
+            "these entries could be p-values, probabilities or scores, and any but 0 would be an "
+            "edge; write 1 for an edge and 0 for none, or list the edges under the headings "
+            "regulator, target, and pvalue, probability or score"
+        )
+    ends = [np.array(down, object)[rows], np.array(across, object)[columns]]
+    edges = pd.DataFrame({"regulator": ends[not in_rows], "target": ends[in_rows]}, dtype=object)
+    if (entries < 0).any():  # A matrix of 0 and 1 says nothing of signs.
+        edges["sign"] = np.sign(entries)
+    return edges.assign(support=np.abs(entries)) if (np.abs(entries) != 1).any() else edges
