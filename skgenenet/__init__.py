@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
     from skgenenet.gp.uncertain import UncertainInputGPPredictor
-    from skgenenet.io.expression import read_expression
     from skgenenet.latent.autoencoder import AutoencoderReducer
     from skgenenet.latent.dna_walks import DNAWalkTraits
     from skgenenet.latent.ppca import ProbabilisticPCA
     from skgenenet.network.estimator import ARDNetworkInferrer, load_network
     from skgenenet.state_space.model import GPStateSpaceModel
+    from skgenenet.study.expression import read_expression
 
     __version__: str
 
@@ -25,7 +25,7 @@ _HOMES = {
     "ProbabilisticPCA": "latent.ppca",
     "UncertainInputGPPredictor": "gp.uncertain",
     "load_network": "network.estimator",
-    "read_expression": "io.expression",
+    "read_expression": "study.expression",
 }
 
 __all__ = [

@@ -12,9 +12,10 @@ PACKAGE = Path(skgenenet.__file__).parent
 LAYERS = [
     ["arrays", "exceptions"],
     ["base", "gaussian"],
+    ["io"],
     ["study"],
     ["forecast", "knowledge"],
-    ["gp", "latent", "datasets", "io", "dynamics"],
+    ["gp", "latent", "datasets", "dynamics"],
     ["measurement"],
     ["activity"],
     ["network", "state_space"],
@@ -30,6 +31,8 @@ NETWORK_LAYERS = [
     ["methods", "refinement", "storage"],
     ["estimator"],
 ]
+# The public readers are reached through `io`, though they call on the layers above it.
+FRONTS = ["io.__init__", "io.knowledge"]
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
 
@@ -53,7 +56,8 @@ ACROSS = [row for row in IMPORTS if part_of(row[0]) != part_of(row[1])]
 
 def test_imports_run_one_way():
     assert ACROSS
-    assert not [row for row in ACROSS if LEVEL[part_of(row[0])] <= LEVEL[part_of(row[1])]]
+    upward = [row for row in ACROSS if LEVEL[part_of(row[0])] <= LEVEL[part_of(row[1])]]
+    assert not [row for row in upward if row[0] not in FRONTS]
 
 
 def test_imports_run_one_way_within_the_network_code():

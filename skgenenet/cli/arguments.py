@@ -170,6 +170,7 @@ def _add_design(parser: argparse.ArgumentParser) -> None:
         ("--time", "times"),
         ("--replicate", "replicates' labels"),
         ("--batch", "batches"),
+        ("--subject", "donors, animals or cell lines"),
         ("--gene-column", "gene names"),
     ]:
         add(option, metavar="NAME", help=f"the column of {what}")

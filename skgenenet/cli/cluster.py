@@ -3,14 +3,13 @@
 import warnings
 
 import joblib
-import pandas as pd
 
 from skgenenet.exceptions import SkgenenetWarning, warn
-from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.network.estimator import ARDNetworkInferrer, Prepared
 
 
 def fit_on_cluster(
-    network: ARDNetworkInferrer, expression: pd.DataFrame, address: str
+    network: ARDNetworkInferrer, prepared: Prepared, address: str
 ) -> ARDNetworkInferrer:
     """Return the network, fitted by the cluster that has this scheduler."""
     try:
@@ -22,17 +21,15 @@ def fit_on_cluster(
             warn(SkgenenetWarning(f"Waiting for a worker to join {address}."))
             client.wait_for_workers(1)
         if sum(client.nthreads().values()) == 1:  # joblib would do all the work here.
-            data = client.scatter(expression, hash=False)
+            data = client.scatter(prepared, hash=False)
             network, notes = client.submit(_fit_whole, network, data).result()
             warn(*notes)
             return network
         with joblib.parallel_config(backend="dask"):
-            return network.set_params(n_jobs=-1).fit(expression)
+            return network.set_params(n_jobs=-1).fit(prepared)
 
 
-def _fit_whole(
-    network: ARDNetworkInferrer, expression: pd.DataFrame
-) -> tuple[ARDNetworkInferrer, list]:
+def _fit_whole(network: ARDNetworkInferrer, prepared: Prepared) -> tuple[ARDNetworkInferrer, list]:
     with warnings.catch_warnings(record=True, action="always", category=UserWarning) as notes:
-        network.set_params(n_jobs=1).fit(expression)
+        network.set_params(n_jobs=1).fit(prepared)
     return network, [note.message for note in notes]

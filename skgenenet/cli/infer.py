@@ -44,7 +44,8 @@ def infer(options: Namespace) -> None:
         check_replaceable(options.output, planned, input_files(options))
         checksums = [] if options.no_report else list_checksums(options)
         network = _configured(make_network(study, options), options)
-        found = network.check(study.expression)
+        prepared = network.prepare(study.expression)
+        found = network.check(prepared)
         questions = read_questions(study, found, options)
         facts = summary.describe_data(study, found)
         if study.truth is not None:
@@ -52,10 +53,11 @@ def infer(options: Namespace) -> None:
         say(*facts, *found.notes)
         with staged_results(options.output) as stage:
             if options.scheduler is None:
-                network.fit(study.expression)
+                network.fit(prepared)
             else:
-                network = fit_on_cluster(network, study.expression, options.scheduler)
-            study = replace(study, expression=network.pool(study.expression))
+                network = fit_on_cluster(network, prepared, options.scheduler)
+            if options.single_cell:
+                study = replace(study, expression=prepared.study.to_frame())
             facts.append(summary.describe_model(network, options))
             if options.max_fdr is None:
                 accepted = network.edges(options.min_probability)

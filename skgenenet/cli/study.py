@@ -6,18 +6,17 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from skgenenet.base.messages import listing
 from skgenenet.cli.names import find_genes, find_names, held_inputs
 from skgenenet.datasets import make_circadian_clock
-from skgenenet.exceptions import DataWarning, warn
 from skgenenet.forecast import MAX_STEPS
 from skgenenet.io import read_expression, read_prior, read_regulators
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.check import DataCheck
 from skgenenet.network.estimator import ARDNetworkInferrer
+from skgenenet.study.columns import KEPT_LABELS
 from skgenenet.study.inputs import find_categories
 from skgenenet.study.symbols import identifiers
 
@@ -61,9 +60,7 @@ def read_study(options: Namespace) -> Study:
     columns = list(expression.columns)
     named = find_names(options.inputs, columns, "column")
     inputs = list(dict.fromkeys([*inputs, *named]))
-    genes = [column for column in columns if column not in (*inputs, "batch", "perturbed")]
-    if not options.single_cell:
-        _hint_at_inputs(expression[genes])
+    genes = [column for column in columns if column not in (*inputs, *KEPT_LABELS)]
     symbols = expression.attrs.get("symbols", {})
 
     def read_list(path: str | None) -> list[str] | None:
@@ -104,6 +101,7 @@ def _read_files(options: Namespace) -> pd.DataFrame:
         time=options.time,
         replicate=options.replicate,
         batch=options.batch,
+        subject=options.subject,
         inputs=options.inputs,
         gene_column=options.gene_column,
         time_of=dict(options.time_of),
@@ -159,16 +157,3 @@ def read_questions(study: Study, found: DataCheck, options: Namespace) -> Questi
     if held and (loose := [name for name in study.inputs if name not in held]):
         raise ValueError(f"--hold needs a value for every input, {loose[0]!r} too.")
     return Questions(knockouts, held, can_silence=not found.could_be_ct)
-
-
-def _hint_at_inputs(levels: pd.DataFrame) -> None:
-    values = levels.to_numpy()
-    switches = ((values == 0) | (values == 1)).all(axis=0) & (np.ptp(values, axis=0) == 1)
-    # Among counts, a gene that is barely expressed looks the same.
-    if switches.any() and (values % 1 > 0).any():
-        warn(
-            DataWarning(
-                f"{levels.columns[switches][0]!r} is only ever 0 or 1, and is analysed as a gene. "
-                "If it is a treatment, name it with --inputs."
-            )
-        )

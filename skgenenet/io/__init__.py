@@ -1,10 +1,22 @@
 """Reading users' files and writing results."""
 
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from skgenenet.exceptions import FileFormatError
 from skgenenet.io.export import to_networkx, to_scenic, write_gmt, write_graphml, write_table
-from skgenenet.io.expression import read_expression
 from skgenenet.io.fasta import read_fasta
-from skgenenet.io.knowledge import read_prior, read_regulators
+
+if TYPE_CHECKING:
+    from skgenenet.io.knowledge import read_prior, read_regulators
+    from skgenenet.study.expression import read_expression
+
+# These readers also interpret what they read, with parts that build on this one.
+_HOMES = {
+    "read_expression": "study.expression",
+    "read_prior": "io.knowledge",
+    "read_regulators": "io.knowledge",
+}
 
 __all__ = [
     "FileFormatError",
@@ -18,3 +30,9 @@ __all__ = [
     "write_graphml",
     "write_table",
 ]
+
+
+def __getattr__(name: str) -> Any:
+    if name not in _HOMES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"skgenenet.{_HOMES[name]}"), name)

@@ -25,6 +25,8 @@ _SECONDS = {
     **dict.fromkeys(["h", "hr", "hrs", "hour", "hours", "hpi", "hpf"], 3600),
     **dict.fromkeys(["d", "day", "days", "dpi", "dpf"], 86400),
     **dict.fromkeys(["wk", "week", "weeks"], 604800),
+    **dict.fromkeys(["mo", "month", "months"], 2629800),
+    **dict.fromkeys(["yr", "year", "years"], 31557600),
 }
 # R puts an X before a header that starts with a digit. Other words, as in GSM12, name samples.
 _PREFIXES = {"": None, "t": None, "time": None, "x": None, "zt": 3600, "ct": 3600, "ll": 3600}

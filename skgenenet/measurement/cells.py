@@ -1,22 +1,18 @@
 """Single cells as a few pools along each series, without ever holding them as a dense array."""
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
-from skgenenet.io.annotated import is_annotated
-from skgenenet.io.expression import read_expression
 from skgenenet.study.courses import TimeCourses
-from skgenenet.study.tables import as_pandas, split_design
+from skgenenet.study.design import MAX_COLLECTIONS, mixes_cells
+from skgenenet.study.study import Study
 
-# A series with more distinct times than this has a pseudotime, which is cut into pools.
-MAX_COLLECTIONS = 30
 N_POOLS, MIN_POOLS, MIN_CELLS_PER_POOL = 12, 3, 10
 # With fewer genes than this, a cell's total is biology rather than depth.
 MIN_GENES_FOR_DEPTH = 200
@@ -59,8 +55,9 @@ class Cells:
 
     Attributes
     ----------
-    values : DataFrame of shape (n_cells, n_genes)
-        Sparse or not.
+    study : Study
+    values : ndarray or sparse array of shape (n_cells, n_genes)
+        Those of the study, stored by gene.
     design : DataFrame
         Each cell's `series`, `time`, `perturbed` and inputs.
     depth : ndarray of shape (n_cells,)
@@ -73,7 +70,8 @@ class Cells:
         Numbered from 0.
     """
 
-    values: pd.DataFrame
+    study: Study
+    values: Any
     design: pd.DataFrame
     depth: Floats
     typical_total: float | None
@@ -81,37 +79,17 @@ class Cells:
     batch: Ints
 
     @classmethod
-    def of(
-        cls,
-        X: Any,
-        series: ArrayLike | None,
-        time: ArrayLike | None,
-        inputs: Sequence[Hashable],
-        typical_total: float | None = None,
-    ) -> Cells:
-        """Read a table, a matrix or an AnnData. Counts of many genes are normalised for depth."""
-        if is_annotated(X):
-            X = read_expression(X, inputs=list(map(str, inputs)))
-        elif sparse.issparse(X):
-            X = pd.DataFrame.sparse.from_spmatrix(X)
-        values, keys, _ = split_design(pd.DataFrame(as_pandas(X), copy=False))
-        given = {name: x for name, x in {"series": series, "time": time}.items() if x is not None}
-        if "time" not in keys | given:
+    def of(cls, study: Study, typical_total: float | None = None) -> Cells:
+        """Take a study's samples for cells. Counts of many genes are normalised for depth."""
+        if "time" not in study.stated:
             raise ValueError("Cells need a column `time`: their pseudotime, or time of collection.")
-        if absent := [name for name in inputs if name not in values]:
-            raise ValueError(f"inputs names columns that the data lack: {absent}.")
-        columns = (
-            {"series": np.ones(len(values), int)}
-            | keys
-            | given
-            | dict(values[list(inputs)].items())
-        )
-        design = pd.DataFrame({name: np.asarray(x) for name, x in columns.items()})
-        batch = pd.factorize(design.get("batch", np.zeros(len(design))), use_na_sentinel=False)[0]
-        design = design[[*design.columns.intersection(["series", "time", "perturbed"]), *inputs]]
-        design["time"] = pd.to_numeric(design["time"])
-        values = values.drop(columns=inputs) if inputs else values
-        total, is_whole, is_signed = np.zeros(len(values)), True, False
+        samples = study.samples
+        batch = pd.factorize(samples.get("batch", np.zeros(len(samples))), use_na_sentinel=False)[0]
+        design = samples.filter(["series", "time", "perturbed", *study.inputs])
+        design = pd.DataFrame({name: np.asarray(x) for name, x in design.items()})
+        _check_inputs(design, study.inputs)
+        values = study.values.tocsc() if sparse.issparse(study.values) else study.values
+        total, is_whole, is_signed = np.zeros(len(design)), True, False
         for block in _blocks(values):
             data = np.nan_to_num(block.data, nan=0, posinf=np.inf, neginf=np.inf)
             if np.isinf(data).any():
@@ -120,15 +98,15 @@ class Cells:
             is_whole = is_whole and bool((data == data.round()).all())
             is_signed = is_signed or bool((data < 0).any())
         if not is_whole or is_signed or values.shape[1] < MIN_GENES_FOR_DEPTH:
-            return cls(values, design, np.ones(len(values)), None, is_signed, batch)
+            return cls(study, values, design, np.ones(len(design)), None, is_signed, batch)
         typical = typical_total or float(np.median(total[total > 0]))
-        return cls(values, design, np.maximum(total, 1) / typical, typical, False, batch)
+        return cls(study, values, design, np.maximum(total, 1) / typical, typical, False, batch)
 
     def blocks(
         self, cells: Ints | slice = slice(None), genes: Ints | None = None
     ) -> Iterator[sparse.csc_array]:
         """Yield the normalised values of some cells, a few genes at a time."""
-        for block in _blocks(self.values if genes is None else self.values.iloc[:, genes]):
+        for block in _blocks(self.values, genes):
             block.data = (block.data / self.depth[block.indices]).astype(np.float32)
             yield block if isinstance(cells, slice) else block[cells]
 
@@ -154,15 +132,12 @@ class Cells:
         design[averaged] = design[averaged].where(
             by_pool[averaged].nunique() < 2, by_pool[averaged].mean()
         )
-        table = pd.DataFrame(mean**2 if root else mean, columns=self.values.columns)
+        genes = self.study.genes.index
+        table = pd.DataFrame(mean**2 if root else mean, columns=genes)
         table = pd.concat([table, design], axis=1).set_index(["series", "time"])
+        table.attrs = self.study.attrs
         signal = _signal(np.nan_to_num(mean), squares, n_cells, design["series"].factorize()[0])
-        return Pools(table, pool, pd.Series(signal, self.values.columns), is_pseudotime)
-
-
-def is_sparse_table(X: Any) -> bool:
-    """Say whether this is a DataFrame with sparse columns, as cells are read."""
-    return isinstance(X, pd.DataFrame) and any(isinstance(x, pd.SparseDtype) for x in X.dtypes[:1])
+        return Pools(table, pool, pd.Series(signal, genes), is_pseudotime)
 
 
 def looks_like_cells(courses: TimeCourses) -> bool:
@@ -186,12 +161,27 @@ def looks_like_cells(courses: TimeCourses) -> bool:
     return bool(abs(near - far) < MAX_FADING and SMOOTHNESS[0] < near < SMOOTHNESS[1])
 
 
-def _blocks(values: pd.DataFrame) -> Iterator[sparse.csc_array]:
-    is_sparse = all(isinstance(dtype, pd.SparseDtype) for dtype in values.dtypes)
-    width = max(BLOCK_VALUES // (len(values) * (1 if is_sparse else 10)), 1)
-    for start in range(0, values.shape[1], min(width, 1000)):
-        part = values.iloc[:, start : start + min(width, 1000)]
-        yield sparse.csc_array(part.sparse.to_coo() if is_sparse else part.to_numpy(float))
+def _blocks(values: Any, genes: Ints | None = None) -> Iterator[sparse.csc_array]:
+    genes = np.arange(values.shape[1]) if genes is None else genes
+    width = BLOCK_VALUES // (values.shape[0] * (1 if sparse.issparse(values) else 10))
+    width = min(max(width, 1), 1000)
+    for start in range(0, len(genes), width):
+        block = values[:, genes[start : start + width]]
+        yield block if sparse.issparse(block) else sparse.csc_array(block, dtype=float)
+
+
+def _check_inputs(design: pd.DataFrame, inputs: list) -> None:
+    """Refuse to pool cells that were treated differently. Along a pseudotime, inputs may drift."""
+    series = design.groupby(list(design.filter(["series", "perturbed"])), dropna=False).ngroup()
+    time = design["time"]
+    collected = time.where(time.groupby(series).transform("nunique") <= MAX_COLLECTIONS)
+    for name in inputs:
+        differs = design[name].groupby([series, collected]).nunique() > 1
+        if differs.any() or mixes_cells(design[name], series, time):
+            raise ValueError(
+                f"Cells of the same series and time differ in the input {name!r}, and would be "
+                "pooled. Give each condition a series of its own (--series, or series= in Python)."
+            )
 
 
 def _assign_pools(design: pd.DataFrame) -> tuple[Ints, bool]:

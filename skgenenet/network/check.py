@@ -8,6 +8,7 @@ import pandas as pd
 from skgenenet.base.messages import SCALE_WORDS, count, listing, sample_name
 from skgenenet.network.problem import Problem
 from skgenenet.study.courses import TimeCourses
+from skgenenet.study.study import Study
 
 MAX_DESIGN_LINES = 12
 
@@ -43,18 +44,21 @@ class DataCheck(NamedTuple):
 
 
 def describe(
-    given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
+    study: Study, given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
 ) -> DataCheck:
     """Sum up the `given` data, with so many listed regulators and prior edges."""
     (kind, reason, could_be_ct), excluded, samples, wild = problem.quality
-    lines = [*_design(given), f"The values are taken as {SCALE_WORDS[kind]}, because {reason}."]
+    lines = [
+        *_design(study, given),
+        f"The values are taken as {SCALE_WORDS[kind]}, because {reason}.",
+    ]
     if problem.cells is not None:
         how = "along pseudotime" if problem.cells.is_pseudotime else "by time of collection"
         lines[-1] = (
             f"Each sample is a pool of cells, made {how}; its values are {SCALE_WORDS[kind]}."
         )
     if kind == "counts":
-        low, median, high = np.quantile(np.nansum(given.rows, axis=1), [0, 0.5, 1])
+        low, median, high = np.quantile(np.nansum(given.rows[~study.is_copy], axis=1), [0, 0.5, 1])
         lines.append(f"Library sizes: {low:,.0f} to {high:,.0f} reads, median {median:,.0f}.")
     n_aside, weak = (samples["set_aside"] != "").sum(), samples.query("0 < weight < 0.5")
     lines.append(
@@ -75,10 +79,14 @@ def describe(
     return DataCheck(lines, notes, kind, excluded, samples, wild, could_be_ct, perturbed)
 
 
-def _design(given: TimeCourses) -> list[str]:
+def _design(study: Study, given: TimeCourses) -> list[str]:
     """Describe series x times x replicates; series that are laid out alike share a line."""
-    n_samples, n_steady, perturbed = len(given.rows), given.n_steady, given.perturbations.genes
-    gaps, batch, given = np.isnan(given.rows).sum(), given.batch, given.in_time
+    n_samples, n_steady, perturbed = (
+        (~study.is_copy).sum(),
+        given.n_steady,
+        given.perturbations.genes,
+    )
+    gaps, batch, given = np.isnan(given.rows[~study.is_copy]).sum(), given.batch, given.in_time
     replicates = np.bincount(given.point)
     layouts: dict[str, list] = {}
     for name, points in zip(given.series_names, given.slices, strict=True):
@@ -101,12 +109,16 @@ def _design(given: TimeCourses) -> list[str]:
     text = f"{count(len(given.genes), 'gene')}, {count(n_samples, 'sample')}"
     parts = [(len(given.slices), "series"), (n_steady, "steady state")]
     text += " in " + " and ".join(count(*part) for part in parts if part[0])
+    if study.is_copy.any():
+        text += f", which share the start {study.attrs['start']}"
     if len(perturbed):
         text += f"; perturbed: {listing(perturbed)}"
     if len(given.input_coding.names):
         text += f"; inputs: {listing(given.input_coding.names)}"
     if batch is not None:
         text += f"; batches: {listing(batch.unique())}"
+    if "subject" in study.samples:
+        text += f"; subjects: {listing(study.samples['subject'].dropna().unique())}"
     if gaps:
         text += f"; {count(gaps, 'missing value')}"
     return [f"{text}:", *lines]

@@ -1,12 +1,13 @@
 """The estimator that infers a gene network from expression time series."""
 
+from copy import copy
+from dataclasses import dataclass
 from numbers import Integral
 from typing import Any, Self
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import clone
 from sklearn.gaussian_process.kernels import Kernel
 from sklearn.utils import Tags, check_scalar
 from sklearn.utils.validation import check_is_fitted
@@ -16,9 +17,9 @@ from skgenenet.base.refit import atomic_fit
 from skgenenet.base.workers import Workers
 from skgenenet.dynamics.model.settings import Settings
 from skgenenet.exceptions import warn
-from skgenenet.io.annotated import is_annotated
+from skgenenet.io.anndata_files import is_annotated
 from skgenenet.io.source import FilePath
-from skgenenet.measurement.cells import Cells, Pooling, is_sparse_table
+from skgenenet.measurement.cells import Cells, Pooling
 from skgenenet.network.check import DataCheck, describe
 from skgenenet.network.evidence.calibration import Calibrated, calibrate
 from skgenenet.network.fitted import FittedNetwork
@@ -28,9 +29,30 @@ from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.refinement import refine_offsets
 from skgenenet.network.storage import read_network, write_network
 from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.frames import is_sparse_table
+from skgenenet.study.study import Study
 from skgenenet.study.tables import as_labels
+from skgenenet.study.training import for_training
 
 METHODS = ("posterior", "map")
+# What reading the training data leaves on an estimator.
+_RECORDED = (
+    "_pooling",
+    "_input_categories",
+    "_training_columns",
+    "n_features_in_",
+    "feature_names_in_",
+)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    """Data that `ARDNetworkInferrer.prepare` has made ready, and that its `fit` takes for `X`."""
+
+    study: Study
+    courses: TimeCourses
+    problem: Problem
+    recorded: dict[str, Any]
 
 
 class ARDNetworkInferrer(FittedNetwork):
@@ -107,7 +129,7 @@ class ARDNetworkInferrer(FittedNetwork):
         What was left out or changed, and how far to trust the edges. `fit` warns of each.
     n_features_in_ : int
     feature_names_in_ : ndarray of str
-        The columns other than `series`, `time`, `perturbed`, `batch` and `replicate`.
+        The columns of genes and inputs.
 
     Examples
     --------
@@ -179,14 +201,17 @@ class ARDNetworkInferrer(FittedNetwork):
         -------
         self
         """
-        _, problem = self._prepare(X, series, time)
+        prepared = self.prepare(X, series=series, time=time)
+        self.__dict__.pop("feature_names_in_", None)
+        self.__dict__.update(prepared.recorded)
+        problem = prepared.problem
         rng = np.random.default_rng(self.random_state)
         if self.method == "posterior":
             problem = refine_offsets(problem, self._settings, Workers(self.n_jobs), rng)
         inference = self._infer(problem, rng)
         calibrated = calibrate(problem, inference.estimates, inference.controls, self._settings)
         self._label(problem, inference, calibrated, int(rng.integers(2**63)))
-        symbols = pd.Series(getattr(X, "attrs", {}).get("symbols"), dtype=object, name="symbol")
+        symbols = pd.Series(prepared.study.attrs.get("symbols"), dtype=object, name="symbol")
         self.symbols_ = symbols[symbols.index.isin(self.genes_)]
         notes = problem.notes + inference.notes + calibrated.notes
         warn(*notes)
@@ -209,9 +234,27 @@ class ARDNetworkInferrer(FittedNetwork):
         DataCheck
             Print it. The estimator is left as it was.
         """
-        given, problem = clone(self)._prepare(X, series, time)
+        prepared = self.prepare(X, series=series, time=time)
         n_listed = None if self.regulators is None else len(set(as_labels(self.regulators)))
-        return describe(given, problem, n_listed, None if self.prior is None else len(self.prior))
+        n_prior = None if self.prior is None else len(self.prior)
+        return describe(prepared.study, prepared.courses, prepared.problem, n_listed, n_prior)
+
+    def prepare(
+        self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
+    ) -> Prepared:
+        """Read and normalise the data once, for both `check` and `fit`.
+
+        Parameters
+        ----------
+        X, series, time
+            As in `fit`.
+
+        Returns
+        -------
+        Prepared
+            Give it as `X` to this estimator, with its parameters unchanged.
+        """
+        return X if isinstance(X, Prepared) else copy(self)._prepare(X, series, time)
 
     def save(self, path: FilePath) -> None:
         """Write the fitted network to one file, which `load_network` opens.
@@ -240,32 +283,28 @@ class ARDNetworkInferrer(FittedNetwork):
         if self.n_sweeps is not None:
             check_scalar(self.n_sweeps, "n_sweeps", Integral, min_val=1)
 
-    def _prepare(
-        self, X: Any, series: ArrayLike | None, time: ArrayLike | None
-    ) -> tuple[TimeCourses, Problem]:
+    def _prepare(self, X: Any, series: ArrayLike | None, time: ArrayLike | None) -> Prepared:
         self._check_arguments()
+        if not self.single_cell and (is_annotated(X) or is_sparse_table(X)):
+            raise ValueError("These are single cells: give single_cell=True (--single-cell).")
+        study, notes = for_training(
+            Study.of(X, series=series, time=time, inputs=self.inputs, single_cell=self.single_cell)
+        )
         pooled, scale, self._pooling = None, self.scale, None
         if self.single_cell:
-            cells = Cells.of(X, series, time, as_labels(self.inputs))
+            cells = Cells.of(study)
             if scale in ("auto", "counts"):  # Pools hold means, which are no counts.
                 scale = "log" if cells.is_signed else "linear"
             self._pooling = Pooling(cells.typical_total, scale == "linear" and not cells.is_signed)
             pooled = cells, cells.pools(self._pooling.root)
-            X, series, time = pooled[1].table, None, None
-        elif is_annotated(X) or is_sparse_table(X):
-            raise ValueError("These are single cells: give single_cell=True (--single-cell).")
-        given = read_courses(
-            self,
-            X,
-            series=series,
-            time=time,
-            inputs=self.inputs,
-            reset=True,
-            split_cycles=True,
-            steady_states=True,
-        )
+            study = Study.of(pooled[1].table, inputs=study.inputs, check_columns=False)
+        given = read_courses(self, study, reset=True, split_cycles=True, steady_states=True)
         knowledge = self.regulators, self.targets, self.prior
-        return given, prepare(given, self.method, scale, *knowledge, self._settings, pooled)
+        problem = prepare(
+            given, self.method, scale, *knowledge, self._settings, pooled, study.is_copy
+        )
+        recorded = {name: getattr(self, name) for name in _RECORDED if hasattr(self, name)}
+        return Prepared(study, given, problem._replace(notes=notes + problem.notes), recorded)
 
     def _infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         workers = Workers(self.n_jobs, self.progress)

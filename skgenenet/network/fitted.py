@@ -38,6 +38,7 @@ from skgenenet.network.predict.sample_factors import SampleFactors, sample_facto
 from skgenenet.network.predict.steady_states import predict_steady_states
 from skgenenet.network.predict.suggestions import shortlist, suggest
 from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.study import Study
 from skgenenet.study.tables import as_labels, mean_by_row
 
 
@@ -462,7 +463,10 @@ class FittedNetwork(BaseEstimator):
         check_is_fitted(self)
         if self._pooling is None:
             return X
-        cells = Cells.of(X, series, time, list(self.inputs_), self._pooling.typical_total)
+        study = Study.of(
+            X, series=series, time=time, inputs=self.inputs_, single_cell=True, check_columns=False
+        )
+        cells = Cells.of(study.share_start()[0], self._pooling.typical_total)
         return cells.pools(self._pooling.root).table
 
     def dependency(self, target: Hashable, regulators: Any, n_points: int = 50) -> Dependency:

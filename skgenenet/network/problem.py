@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Bools, Floats
 from skgenenet.base.messages import count, listing, sample_name
 from skgenenet.dynamics.model.settings import Settings
 from skgenenet.dynamics.responses import Responses
@@ -72,9 +72,13 @@ def prepare(
     listed_targets: Any,
     prior: pd.DataFrame | None,
     settings: Settings,
-    pooled: tuple[Cells, Pools] | None = None,
+    pooled: tuple[Cells, Pools] | None,
+    is_copy: Bools,
 ) -> Problem:
-    """Check the data, the lists of genes and the prior; bring them to the model's units."""
+    """Check the data, the lists of genes and the prior; bring them to the model's units.
+
+    A row that `is_copy` starts a further series, but is no further sample.
+    """
     given.require_dynamics()
     table = check_prior(prior)
     regulators, notes = choose_regulators(given, listed_regulators, table)
@@ -82,7 +86,7 @@ def prepare(
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
     sizes = None if pooled is None else np.bincount(pooled[1].pool)
     preparation, courses, quality = prepare_measurements(given, scale, method == "posterior", sizes)
-    samples = courses.filled_rows[~np.isnan(courses.rows).all(axis=1)].astype(np.float32)
+    samples = courses.filled_rows[~np.isnan(courses.rows).all(axis=1) & ~is_copy].astype(np.float32)
     if method == "map":
         courses = _only_series(courses)
     into = find_repeats(courses) if settings.merge_repeats and not pooled else np.zeros(0, int)

@@ -6,35 +6,51 @@ from collections.abc import Hashable
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats, Ints
-
 KEYS = ("series", "time")
 # Further columns that describe a sample, and are never measurements.
-LABELS = ("batch", "replicate", "perturbed", "sample")
-TIME_UNITS = r"s|sec|seconds?|min|mins|minutes?|h|hrs?|hours?|d|days?"
+LABELS = ("batch", "replicate", "perturbed", "sample", "subject", "cell_type")
+# Those that a table keeps once it is read.
+KEPT_LABELS = ("batch", "perturbed", "subject", "cell_type")
+TIME_UNITS = r"s|secs?|seconds?|mins?|minutes?|h|hrs?|hours?|d|days?|wks?|weeks?|months?|years?"
 _KEY = re.compile(
     r"(?P<series>series)|(?P<batch>batch)|(?P<replicate>replicates?|reps?)|(?P<perturbed>perturbed)"
-    r"|(?P<sample>sample([ _.]?(id|name))?)|(?P<time>(dpt_)?pseudo[ _.]?time[ _.]?\d*"
-    rf"|time([ _.]?points?)?(\s*[(\[].*[)\]]|[ _./]+({TIME_UNITS})\.?)?)",
+    r"|(?P<sample>sample([ _.]?(id|name))?)|(?P<subject>subject([ _.]?id)?)"
+    r"|(?P<cell_type>cell[ _.-]?types?)|(?P<time>(dpt_)?pseudo[ _.]?time[ _.]?\d*"
+    rf"|time([ _.]?points?)?(\s*[(\[].*[)\]]|[ _./]+(in[ _.])?({TIME_UNITS}|[hd]p[if])\.?)?)",
     re.IGNORECASE,
 )
 _CONDITION = re.compile(
-    r"experiment|exp|condition|group|genotype|strain|treatment|treated|dose|plant|mouse|subject",
+    r"(is_?)?(experiment|exp|condition|group|genotype|strain|treat(ment|ed)|dose|drug|control|plant"
+    r"|stim(ulus|ulat(ed|ion))?|infect(ed|ion)|induced|mutant|knockout|mouse|animal|donor|patient)",
     re.IGNORECASE,
 )
+# BEELINE and slingshot number the pseudotimes of their branches.
+_BRANCH = re.compile(r"((sling)?pseudo[ _.]?time|lineage|curve)[ _.]?\d+", re.IGNORECASE)
+SYMBOL_HEADING = re.compile(r"\w*symbols?|(external)?genenames?|featurename")
 # What R and pandas call the row numbers that they wrote themselves.
 _ROW_NUMBERS = re.compile(r"|X(\.\d)?|Unnamed: 0(\.\d)?|\.\.\.1|index")
-# Numbered labels are below this. Only the first few columns are suspected whatever their names.
-MAX_LABEL, N_LEADING = 100, 3
+# Numbered labels are below this.
+MAX_LABEL = 100
 
 
 def key_of(name: Hashable, column: pd.Series | pd.Index | None = None) -> str | None:
     """Return which of `KEYS` and `LABELS` a column's name means, if any."""
     match = _KEY.fullmatch(name.strip().lstrip("# ")) if isinstance(name, str) else None
-    # E. coli has a gene named rep.
-    if match is None or (len(match[0]) == 3 and not (column is None or holds_labels(column))):
+    if match is None:
         return None
-    return match.lastgroup
+    # E. coli has a gene named rep, and the fly one named Reps.
+    may_be_gene = match[0].lower() in ("rep", "reps") and column is not None
+    return None if may_be_gene and not holds_labels(column) else match.lastgroup
+
+
+def names_a_condition(name: Hashable) -> bool:
+    """Say whether a column's name, such as `genotype`, is one that people give to conditions."""
+    return isinstance(name, str) and _CONDITION.fullmatch(name) is not None
+
+
+def names_a_branch(name: str) -> bool:
+    """Say whether a column's name, such as `Lineage2`, is that of one branch's pseudotime."""
+    return _BRANCH.fullmatch(name) is not None
 
 
 def holds_labels(column: pd.Series | pd.Index) -> bool:
@@ -52,44 +68,3 @@ def holds_row_numbers(name: Hashable, column: pd.Series) -> bool:
         return False
     numbers = pd.to_numeric(column, errors="coerce").to_numpy(float)
     return bool((numbers == numbers.round()).all()) and column.is_unique
-
-
-def series_from_restarts(time: Floats) -> Ints | None:
-    """Number the runs of rising times, if these are several that all start at the same time."""
-    timed = ~np.isnan(time)
-    first = np.diff(time[timed], prepend=np.inf) <= 0
-    runs = np.cumsum(first)
-    if first.sum() < 2 or np.ptp(time[timed][first]) or np.bincount(runs)[1:].min() < 2:
-        return None
-    series = np.zeros(len(time), int)
-    series[timed] = runs
-    return series
-
-
-def divides_replicates(column: pd.Series, series: Ints, time: Floats, suspected: bool) -> bool:
-    """Say whether samples of one series and time fall into groups that look like time courses.
-
-    Unless the column is `suspected` of that, each group must have every time of its series.
-    """
-    table = pd.DataFrame({"group": column.to_numpy(), "series": series, "time": time}).dropna()
-    if not (table.groupby(["series", "time"])["group"].nunique() > 1).any():
-        return False
-    n_times = table.groupby(["series", "group"])["time"].transform("nunique")
-    if suspected:
-        return bool((n_times > 1).mean() > 0.5)
-    return bool(
-        ((n_times > 1) & (n_times == table.groupby("series")["time"].transform("nunique"))).all()
-    )
-
-
-def numbered_condition(values: Floats, names: pd.Index, series: Ints, time: Floats) -> int | None:
-    """Find a column among the (sample, gene) values that is no gene, but numbers conditions."""
-    for k, name in enumerate(names.tolist()):
-        is_named = isinstance(name, str) and bool(_CONDITION.fullmatch(name))
-        if is_named or k < N_LEADING:
-            column = pd.Series(values[:, k])
-            if (is_named or holds_labels(column)) and divides_replicates(
-                column, series, time, is_named
-            ):
-                return k
-    return None

@@ -10,21 +10,20 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
+from sklearn.utils import check_array
+from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.base.messages import listing
 from skgenenet.base.timeline import Neighbours, fill_gaps, find_neighbours, positions
 from skgenenet.exceptions import AssumedTimesWarning, warn
-from skgenenet.study.columns import (
-    LABELS,
-    holds_row_numbers,
-    numbered_condition,
-    series_from_restarts,
-)
+from skgenenet.study.frames import require_filled
 from skgenenet.study.inputs import InputCoding, category_codes, find_categories
 from skgenenet.study.perturbations import FREE, Perturbations
 from skgenenet.study.restarts import find_cycles, find_restarts, is_ordered
-from skgenenet.study.tables import as_labels, as_pandas, read_table
+from skgenenet.study.study import Study
+from skgenenet.study.tables import as_labels, check_numbers, match_columns
+from skgenenet.study.training import for_training
 
 MIN_POINTS = 3
 
@@ -256,8 +255,8 @@ def read_courses(
     ----------
     estimator : estimator
         Records the columns if `reset`, and checks them otherwise.
-    X : DataFrame or array-like of shape (n_rows, n_columns)
-        Genes and inputs.
+    X : DataFrame or array-like of shape (n_rows, n_columns), or Study
+        Genes and inputs. A Study for training has been through `for_training`.
     series, time : array-like of shape (n_rows,), optional
         They take precedence over what `X` carries.
     inputs : list of column labels, optional
@@ -274,84 +273,80 @@ def read_courses(
     -------
     TimeCourses
     """
-    X, names = as_pandas(X), list(dict.fromkeys(as_labels(inputs)))
-    if reset:
-        estimator._input_categories = find_categories(X, names)
-    categories = estimator._input_categories
-    if categories and isinstance(X, pd.DataFrame):
-        X = X.copy(deep=False)
-        for name in X.columns.intersection(list(categories)):
-            X[name] = category_codes(name, X[name], categories[name])
-    table = read_table(estimator, X, reset=reset)
-    data, columns = table.values, table.columns
-    at = _input_positions(columns, names)
-    rows, coding = np.delete(data, at, axis=1), InputCoding(columns[at], categories)
-    series = table.keys.get("series") if series is None else series
-    time = table.keys.get("time") if time is None else time
-    genes, perturbations = columns.delete(at), Perturbations.none(len(data))
-    if "perturbed" in table.keys:
-        perturbations = Perturbations.read(table.keys["perturbed"], genes)
+    names = as_labels(inputs)
+    known = None if reset else estimator._training_columns
+    if known is not None and not hasattr(X, "columns"):  # An array has its inputs by position.
+        names = [known.get_loc(name) for name in names]
+    study = Study.of(X, series=series, time=time, inputs=names, check_columns=reset)
+    if reset and study is not X:
+        study, notes = for_training(study)
+        warn(*notes)
+    rows = check_array(study.values, dtype=np.float64, ensure_all_finite="allow-nan")
+    genes, external, coding = _match_training(estimator, study, reset)
+    samples, perturbations = study.samples, Perturbations.none(len(rows))
+    if "perturbed" in samples:
+        perturbations = Perturbations.read(pd.Index(samples["perturbed"]), genes)
     if len(perturbations.genes) and not steady_states:
         raise ValueError(
             f"{type(estimator).__name__} cannot hold genes fixed. Leave out the perturbed samples, "
             "or give the genotype as an input."
         )
-    assumed, ordered = None, True
-    if time is None:
-        if table.index is not None and sum(x not in LABELS for x in table.index.names) > 2:
-            raise ValueError(
-                "The index has more than two levels: name one 'time' and one 'series'."
-            )
-        series, time, assumed, ordered = _assume_times(rows, series, split_cycles)
+    labels, times, assumed, ordered = samples["series"], samples["time"].to_numpy(), None, True
+    if "time" not in study.stated:
+        given = labels if "series" in study.stated else None
+        labels, times, assumed, ordered = _assume_times(rows, given, split_cycles)
         warn(AssumedTimesWarning(assumed))
-    steady = np.zeros(len(data), bool)
-    if steady_states and np.shape(time) == steady.shape:
-        steady = pd.isna(np.asarray(time))
-    times = np.zeros(len(data))
-    times[~steady] = _times(np.asarray(time)[~steady] if steady.any() else time, (~steady).sum())
-    codes, series_names = _series_codes(series, steady)
-    if reset and table.index is not None:
-        _check_genes(rows, genes, codes, times)
-    if series is None and not {"replicate", "sample"} & set(table.keys):
-        runs = series_from_restarts(np.where(steady, np.nan, times))
-        codes, series_names = _series_codes(runs, steady)
+    elif not steady_states:
+        require_filled(samples["time"])
+    if "batch" in samples:
+        require_filled(samples["batch"])
+    steady, times = np.isnan(times), np.nan_to_num(times).astype(float)
+    codes, series_names = _series_codes(labels, steady)
     codes, series_names = _separate_strains(codes, times, series_names, perturbations)
     keys, chosen, point = np.unique(
         np.c_[codes, times], axis=0, return_index=True, return_inverse=True
     )
     point, point_series = point.ravel(), keys[:, 0].astype(np.intp)
-    _check_replicates(data[:, at], point, coding, series_names[point_series], keys[:, 1])
-    batch = table.keys.get("batch")
+    _check_replicates(external, point, coding, series_names[point_series], keys[:, 1])
     return TimeCourses(
         rows=rows,
         point=point,
         series=point_series,
         time=keys[:, 1],
-        inputs=coding.expand(_held_inputs(data[:, at], point, point_series, coding.names)),
+        inputs=coding.expand(_held_inputs(external, point, point_series, coding.names)),
         input_coding=coding,
         perturbations=perturbations.of_samples(chosen),
         genes=genes,
         series_names=series_names,
-        index=table.index,
-        batch=None if batch is None else _one_per_row(batch, "batch", len(data)),
+        index=study.index,
+        batch=pd.Index(samples["batch"]) if "batch" in samples else None,
         assumed_times=assumed,
         is_ordered=ordered,
         n_steady=int(steady.sum()),
     )
 
 
-def _check_genes(rows: Floats, genes: pd.Index, series: Ints, time: Floats) -> None:
-    """Refuse a column that describes the samples, and would be taken for a gene."""
-    if (k := numbered_condition(rows, genes, series, time)) is not None:
-        raise ValueError(
-            f"Samples of the same time differ in the column {genes[k]!r}, which looks like no "
-            "gene. Name it 'series' if it tells time courses apart, or 'replicate' if replicates."
-        )
-    if (
-        holds_row_numbers(genes[0], pd.Series(rows[:, 0]))
-        and (np.diff(rows[:, 0]) == 1).mean() > 0.5
-    ):
-        raise ValueError(f"The column {genes[0]!r} numbers the rows, and is no gene: drop it.")
+def _match_training(
+    estimator: BaseEstimator, study: Study, reset: bool
+) -> tuple[pd.Index, Floats, InputCoding]:
+    """Record or check the columns; return the genes, the inputs as numbers, and their coding."""
+    named, n_columns = None if study.index is None else study.columns, len(study.columns)
+    heading = np.empty((0, n_columns))
+    heading = heading if named is None else pd.DataFrame(heading, columns=named)
+    validate_data(estimator, heading, reset=reset, skip_check_array=True)
+    columns = match_columns(estimator, named, n_columns, reset)
+    external = study.samples[study.inputs]
+    if reset:
+        estimator._input_categories = find_categories(external, study.inputs)
+    categories = estimator._input_categories
+    for name in external.columns.intersection(list(categories)):
+        external[name] = category_codes(name, external[name], categories[name])
+    check_numbers(external)
+    numbers = external.to_numpy(float, na_value=np.nan)
+    if np.isinf(numbers).any():
+        raise ValueError("The inputs contain infinity.")
+    at = study.columns.get_indexer(pd.Index(study.inputs, dtype=object))
+    return columns.delete(at), numbers, InputCoding(columns[at], categories)
 
 
 def _assume_times(
@@ -380,26 +375,11 @@ def _assume_times(
     return series, time, text, is_ordered(rows[order], first)
 
 
-def _one_per_row(values: ArrayLike, name: str, n_rows: int) -> pd.Index:
-    if np.shape(values) != (n_rows,):
-        raise ValueError(f"{name} needs one value per row ({n_rows}); got {np.shape(values)}.")
-    labels = pd.Index(values)
-    if labels.hasnans:
-        raise ValueError(f"{name} is missing in row {labels.isna().argmax()} (counting from 0).")
-    return labels
-
-
-def _series_codes(series: ArrayLike | None, steady: Bools) -> tuple[Ints, pd.Index]:
+def _series_codes(series: ArrayLike, steady: Bools) -> tuple[Ints, pd.Index]:
     """Number the series in the order of their names; each `steady` row follows on its own."""
-    if series is None:
-        series = np.ones(len(steady), int)
-    elif steady.any() and np.shape(series) == steady.shape:
-        stand_in = 1 if steady.all() else np.asarray(series)[np.argmin(steady)]
-        series = np.where(steady, stand_in, np.asarray(series, object))
-    codes = np.empty(len(steady), np.intp)
-    codes[~steady], names = _one_per_row(series, "series", len(steady))[~steady].factorize(
-        sort=True
-    )
+    codes, labels = np.empty(len(steady), np.intp), pd.Index(series)
+    labels = labels.astype(object) if steady.any() else labels
+    codes[~steady], names = labels[~steady].factorize(sort=True)
     if steady.any():
         codes[steady] = len(names) + np.arange(steady.sum())
         names = names.append(
@@ -429,27 +409,6 @@ def _separate_strains(
         for row in rows
     ]
     return new.ravel(), pd.Index(labels, name="series")
-
-
-def _times(time: ArrayLike, n_rows: int) -> Floats:
-    labels = _one_per_row(time, "time", n_rows)
-    if labels.dtype.kind in "mM":
-        raise ValueError("Times must be numbers, such as hours since the start, not dates.")
-    numbers = np.asarray(pd.to_numeric(labels, errors="coerce"), dtype=float)
-    if not np.isfinite(numbers).all():
-        unusable = labels[~np.isfinite(numbers)].tolist()
-        raise ValueError(f"Times must be finite numbers; got {unusable[0]!r}.")
-    return numbers
-
-
-def _input_positions(columns: pd.Index, names: list[Hashable]) -> Ints:
-    at = columns.get_indexer(pd.Index(names, dtype=object))
-    if (at < 0).any():
-        absent = [name for name, position in zip(names, at, strict=True) if position < 0]
-        raise ValueError(f"inputs names columns that the data lack: {absent}.")
-    if len(at) == len(columns):
-        raise ValueError("Every column is an input: at least one gene is needed.")
-    return at
 
 
 def _check_replicates(

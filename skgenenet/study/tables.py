@@ -1,7 +1,7 @@
 """Users' tables on their way into an estimator: their values, labels, series, time and weights."""
 
 import re
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -83,27 +83,48 @@ def read_table(estimator: BaseEstimator, X: Any, *, reset: bool, **checks: Any) 
     if isinstance(X, pd.DataFrame):
         X, keys, in_columns = split_design(X)
         index, columns = X.index, X.columns
-        _check_numbers(X)
-    elif np.ma.isMaskedArray(X):  # Validation would drop the mask and keep what lies under it.
-        X = np.ma.filled(X.astype(float), np.nan)
+        check_numbers(X)
     checks = {"dtype": np.float64, "ensure_all_finite": "allow-nan"} | checks
-    values = validate_data(estimator, X, reset=reset, **checks)
+    values = validate_data(estimator, unmasked(X), reset=reset, **checks)
+    columns = match_columns(estimator, columns, values.shape[1], reset)
+    return Table(values, columns, index, keys, in_columns)
+
+
+def match_columns(
+    estimator: BaseEstimator, columns: pd.Index | None, n_columns: int, reset: bool
+) -> pd.Index:
+    """Record or check a table's columns. An array, which has None, gets those of training."""
     if reset:
         estimator._training_columns = columns
     known = estimator._training_columns
     if columns is None:
-        columns = pd.RangeIndex(values.shape[1]) if known is None else known
-    elif known is not None and not hasattr(estimator, "feature_names_in_"):
+        return pd.RangeIndex(n_columns) if known is None else known
+    if known is not None and not hasattr(estimator, "feature_names_in_"):
         _check_same(columns, known)
-    return Table(values, columns, index, keys, in_columns)
+    return columns
 
 
-def split_design(table: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, pd.Index], tuple[str, ...]]:
-    """Return a table's measurements, and its `keys` and `keys_in_columns` as in `Table`."""
+def unmasked(X: Any) -> Any:
+    """Turn a mask into NaN. Validation would drop it, and keep what lies under it."""
+    return np.ma.filled(X.astype(float), np.nan) if np.ma.isMaskedArray(X) else X
+
+
+def split_design(
+    table: pd.DataFrame, inputs: Sequence[Hashable] = (), has_series: bool = False
+) -> tuple[pd.DataFrame, dict[str, pd.Index], tuple[str, ...]]:
+    """Return a table's measurements and inputs, and its `keys` and `keys_in_columns`."""
     _check_unique(table.columns)
-    key_columns = _key_columns(table)
+    key_columns = {name: x for name, x in _key_columns(table).items() if x not in inputs}
     values = table.drop(columns=list(key_columns.values())) if key_columns else table
-    return values, _find_keys(table, key_columns), tuple(key_columns)
+    keys = _find_keys(table, key_columns, has_series or "series" in key_columns)
+    return values, keys, tuple(key_columns)
+
+
+def named_columns(value: Any, table: pd.DataFrame) -> list[str]:
+    """Return the columns that an argument names; none if it holds a label for each row."""
+    is_names = isinstance(value, list | tuple) and len(value) != len(table)
+    names = [value] if isinstance(value, str) else list(value) if is_names else []
+    return names if all(isinstance(x, str) and x in table for x in names) else []
 
 
 def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
@@ -157,7 +178,9 @@ def _key_columns(table: pd.DataFrame) -> dict[str, Hashable]:
     return {name: label for label, name in names.items()}
 
 
-def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[str, pd.Index]:
+def _find_keys(
+    table: pd.DataFrame, key_columns: dict[str, Hashable], has_series: bool
+) -> dict[str, pd.Index]:
     """Take each key from its column, else from its named level, else from the index's layout."""
     levels = [table.index.get_level_values(k) for k in range(table.index.nlevels)]
     keys = {name: level for level in levels if (name := _level_key(level.name))}
@@ -166,7 +189,7 @@ def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[st
     n_levels = sum(_level_key(level.name) not in LABELS for level in levels)
     if n_levels == 2 and not set(KEYS) & set(key_columns):
         keys |= zip([key for key in KEYS if key not in keys], others, strict=False)
-    elif n_levels == 1 and others and "time" not in keys and _holds_times(others[0]):
+    elif n_levels == 1 and others and "time" not in keys and _holds_times(others[0], has_series):
         keys["time"] = others[0]
     # Beside a column of times, an index whose labels repeat names the series.
     repeating = [level for level in others if level.name is not None and level.has_duplicates]
@@ -175,8 +198,11 @@ def _find_keys(table: pd.DataFrame, key_columns: dict[str, Hashable]) -> dict[st
     return {name: keys[name].rename(name) for name in KEYS + LABELS if name in keys}
 
 
-def _holds_times(index: pd.Index) -> bool:
-    """Unnamed row numbers or sample names are no times; anything else is meant as one."""
+def _holds_times(index: pd.Index, has_series: bool) -> bool:
+    """Row numbers and samples' names are no times; anything else is meant as one."""
+    # Times would come again in each series.
+    if has_series and index.is_unique and (index.dtype.kind == "O" or index.name is None):
+        return index.dtype.kind in "fmM"
     if index.name is not None:
         return True
     return index.dtype.kind in "iufmM" and not index.equals(pd.RangeIndex(len(index)))
@@ -198,7 +224,8 @@ def _check_same(columns: pd.Index, known: pd.Index) -> None:
             )
 
 
-def _check_numbers(table: pd.DataFrame) -> None:
+def check_numbers(table: pd.DataFrame) -> None:
+    """Refuse a column that holds anything else."""
     for label, column in table.loc[:, [t.kind not in "biuf" for t in table.dtypes]].items():
         if column.dtype.kind in "mM":
             raise ValueError(f"Column {label!r} holds dates or durations, which are not numbers.")

@@ -13,6 +13,7 @@ from skgenenet.datasets import make_gene_network
 from skgenenet.io import FileFormatError
 from skgenenet.measurement.cells import Cells
 from skgenenet.network.data.covariation import RIDGE, Covariation
+from skgenenet.study.study import Study
 
 GENES = names(8)
 TRUTH = make_gene_network(8, n_series=4, design="relaxation", measurement_noise=0, random_state=1)
@@ -63,7 +64,7 @@ def test_pools_are_means_and_weigh_by_their_cells():
 
 def test_covariation_is_that_of_the_ranks():
     table = cells(300).assign(series=1, time=np.arange(300) % 3, G2=lambda x: x.G2 - 3)
-    read = Cells.of(table, None, None, [])
+    read = Cells.of(Study.of(table, single_cell=True))
     found = Covariation.of(read, read.pools(False), np.arange(8), np.arange(3))
     ranks = table[GENES].rank()
     assert_allclose(found.correlation, ranks.corr()[:3], atol=1e-5)
@@ -113,7 +114,7 @@ def test_a_named_batch_makes_no_covariation_and_a_batch_per_time_keeps_the_trend
     table = pd.DataFrame(rng.poisson(means), columns=list("ABCD")).assign(time=time)
 
     def covariation(table):
-        read = Cells.of(table, None, None, [])
+        read = Cells.of(Study.of(table, single_cell=True))
         return Covariation.of(read, read.pools(root=True), np.arange(4), np.arange(4))
 
     assert covariation(table).partial[0, 1] > 0.5

@@ -235,6 +235,7 @@ def test_known_edges_do_not_dilute_the_false_discovery_rate():
 
 def test_a_progress_bar_shows_on_long_runs_in_a_terminal_only(capsys, monkeypatch):
     table = make_gene_network(4, n_series=1, n_points=5, random_state=0).expression
+    table = table.drop(columns="treatment")
     for quiet, progress, terminal in itertools.product([0, 60], [True, False], [True, False]):
         shown = not quiet and progress and terminal
         monkeypatch.setattr("sys.stderr.isatty", lambda answer=terminal: answer)

@@ -107,7 +107,7 @@ def test_a_part_is_what_reading_its_rows_alone_gives():
 
 @given(
     st.lists(
-        st.tuples(st.integers(0, 2), st.integers(-2, 2), st.just(NAN) | st.floats(-1e9, 1e9)),
+        st.tuples(st.integers(1, 3), st.integers(-2, 2), st.just(NAN) | st.floats(-1e9, 1e9)),
         min_size=1,
     )
 )

@@ -40,7 +40,8 @@ class Covariation(NamedTuple):
     @classmethod
     def of(cls, cells: Cells, pools: Pools, genes: Ints, regulators: Ints) -> Covariation:
         """Measure it for the columns `genes`, among which `regulators` are positions."""
-        chosen = np.sort(np.random.default_rng(0).permutation(len(pools.pool))[:MAX_CELLS])
+        distinct = np.flatnonzero(~cells.study.is_copy)
+        chosen = np.sort(np.random.default_rng(0).permutation(distinct)[:MAX_CELLS])
         pool, batch = (
             np.unique(x[chosen], return_inverse=True)[1] for x in (pools.pool, cells.batch)
         )

@@ -19,6 +19,7 @@ class Options:
     time: str | None = None
     replicate: str | None = None
     batch: str | None = None
+    subject: str | None = None
     gene_column: str | None = None
     inputs: Sequence[str] = ()
     time_of: Mapping[str, str] = field(default_factory=dict)
@@ -28,7 +29,7 @@ class Options:
     @property
     def named(self) -> dict[str, Sequence[str]]:
         """The columns that the user named for each part of the design."""
-        single = {"time": self.time, "replicate": self.replicate, "batch": self.batch}
+        single = {x: getattr(self, x) for x in ("time", "replicate", "batch", "subject")}
         return {"series": self.series} | {k: [] if x is None else [x] for k, x in single.items()}
 
     def role(self, name: str, column: Callable[[], pd.Series] | None = None) -> str | None:
@@ -54,6 +55,7 @@ class Options:
     def flag(option: str, value: str) -> str:
         """Spell an option for the command, and for Python."""
         label, _, time = value.rpartition("=")
+        time = time if time.isdigit() else repr(time)
         in_python = f"{{{label!r}: {time}}}" if option == "time_of" else repr(value)
         in_python = repr(value.split(",")) if option == "series" and "," in value else in_python
         return f"--{option.replace('_', '-')} {shlex.quote(value)} ({option}={in_python} in Python)"

@@ -12,16 +12,15 @@ from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import is_date, is_missing, keyword, respell, to_time
 from skgenenet.io.grid import Grid, holds_words
-from skgenenet.io.headers import ASK_FOR_SHEET, read_headers
-from skgenenet.io.options import Options
-from skgenenet.study.columns import holds_row_numbers, key_of
+from skgenenet.study.columns import SYMBOL_HEADING, holds_row_numbers, key_of
+from skgenenet.study.headers import ASK_FOR_SHEET, read_headers
+from skgenenet.study.options import Options
 
 _GENE_HEADING = re.compile(
     r"\D*(gene|id|name|symbol|probe|orf|locus|feature|transcript|protein|ensembl|agi|variable)\D*"
 )
 _LONG_HEADING = re.compile(r"gene(id|name|symbol)?|symbol|variable|name|probe(id)?|feature|target")
 _VALUE_HEADING = re.compile(r"values?|expr(ession)?|levels?|counts?|tpm|fpkm|rpkm|intensity")
-SYMBOL_HEADING = re.compile(r"\w*symbol|(external)?genenames?")
 
 
 class Samples(NamedTuple):
@@ -55,7 +54,7 @@ def read_layout(grid: Grid, options: Options) -> Samples:
         return _with_key_rows(grid, n_keys, options)
     # A matrix may have "time" in its corner, with the times beside it.
     are_times = all(to_time(name) for name in header[1:]) and holds_words(grid.cells[1:, 0])
-    if {"time", "perturbed"} & set(map(options.role, header)) and not are_times:
+    if {"time", "perturbed", "series"} & set(map(options.role, header)) and not are_times:
         return _samples_in_rows(grid, options)
     if options.time is not None:
         raise grid.error(f"no column is named {options.time!r}; there are {listing(header, 8)}", 0)

@@ -9,7 +9,7 @@ from skgenenet.arrays import Ints
 from skgenenet.base.messages import listing
 from skgenenet.io.cells import Time, to_time
 from skgenenet.io.grid import Grid
-from skgenenet.io.options import Options
+from skgenenet.study.options import Options
 
 ASK_FOR_SHEET = "give a sample sheet with each column's time (--samples, or samples= in Python)"
 _REPLICATE = re.compile(r"(r|rep|replicate)?\d{1,2}", re.IGNORECASE)

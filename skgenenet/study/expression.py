@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,21 +12,16 @@ import pandas as pd
 
 from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
-from skgenenet.io.annotated import is_annotated, read_annotated
+from skgenenet.io.anndata_files import is_annotated
 from skgenenet.io.cells import decimal_marks, respell
-from skgenenet.io.design import (
-    Description,
-    ask_what_it_is,
-    check_replicates,
-    make_index,
-    read_design,
-    split_restarts,
-)
 from skgenenet.io.grid import Grid, below_titles, read_grid
-from skgenenet.io.layouts import Samples, join_sheet, read_layout, warn_left_out
-from skgenenet.io.options import Options
 from skgenenet.io.source import FilePath, split_worksheet
-from skgenenet.study.columns import numbered_condition
+from skgenenet.study.annotated import read_annotated
+from skgenenet.study.columns import KEPT_LABELS
+from skgenenet.study.description import Description, read_design, require_times
+from skgenenet.study.layouts import Samples, join_sheet, read_layout, warn_left_out
+from skgenenet.study.options import Options
+from skgenenet.study.study import Study
 from skgenenet.study.symbols import Symbols
 from skgenenet.study.tables import as_labels, as_pandas
 
@@ -45,6 +41,7 @@ def read_expression(
     time: str | None = None,
     replicate: str | None = None,
     batch: str | None = None,
+    subject: str | None = None,
     inputs: Sequence[str] | str | None = None,
     gene_column: str | None = None,
     time_of: Mapping[str, float | str] | None = None,
@@ -71,6 +68,8 @@ def read_expression(
         The columns that together tell the time courses apart. By default one named ``series``.
     time, replicate, batch : str, optional
         The columns that give these, if they have other names.
+    subject : str, optional
+        The column of the donor, animal or cell line that several samples share.
     inputs : str or list of str, optional
         Columns such as light or a genotype, to keep in the result. They may hold words.
     gene_column : str, optional
@@ -90,8 +89,10 @@ def read_expression(
     -------
     DataFrame
         A column per gene and input, and a row per sample, indexed and sorted by (series, time).
-        ``batch`` and ``perturbed`` are further columns, and ``attrs["symbols"]`` holds the genes'
-        symbols. An AnnData keeps its order, and stays sparse.
+        ``batch``, ``subject``, ``cell_type`` and ``perturbed`` are further columns. The time is NaN
+        for samples that have none. ``attrs["symbols"]`` holds the genes' symbols, and
+        ``attrs["start"]`` the label of samples that were copied to start several series.
+        An AnnData keeps its order, and stays sparse.
 
     Raises
     ------
@@ -100,9 +101,10 @@ def read_expression(
     """
     options = Options(
         list(map(str, as_labels(series))),
-        time,
+        time if isinstance(time, str) else None,
         replicate,
         batch,
+        subject,
         gene_column,
         list(map(str, as_labels(inputs))),
         {str(label): str(value) for label, value in (time_of or {}).items()},
@@ -113,10 +115,23 @@ def read_expression(
     if len(sources) == 1 and is_annotated(sources[0]):
         if samples is not None:
             raise ValueError("An AnnData describes its cells in obs, and takes no sample sheet.")
-        return read_annotated(sources[0], layer, options)
-    if layer is not None or not sources or any(map(is_annotated, sources)):
+        given = {} if time is None else {"time": time}
+        study = Study(*read_annotated(sources[0], layer, options, given))
+        if not study.stated and "perturbed" not in study.samples:
+            ask = options.flag("time", "NAME")
+            raise FileFormatError(f"No column of obs is named 'time'; name one: {ask}.")
+    elif layer is not None or not sources or any(map(is_annotated, sources)):
         raise ValueError("Give one AnnData, with or without a layer; or one or more tables.")
+    elif time is not None and options.time is None:
+        raise ValueError("For a table, time must be the name of a column.")
+    else:
+        study = _read_tables(sources, as_pandas(samples), options, decimal)
+    study, notes = study.share_start()
+    warn(*notes)
+    return (study if is_annotated(sources[0]) else _sorted(study)).to_frame()
 
+
+def _read_tables(sources: list[Any], samples: Any, options: Options, decimal: str | None) -> Study:
     def table(source: Any) -> Grid:
         grid = read_grid(source, decimal, _has_numbers)
         return below_titles(grid, lambda name: options.role(name) in ("series", "time"))
@@ -125,35 +140,23 @@ def read_expression(
     absent: list[str] = []
     if samples is None:
         name, parts = listing(grid.name for grid in grids), [read_layout(x, options) for x in grids]
+        by = None
     else:
-        sheet = table(as_pandas(samples))
-        name, (parts, absent) = sheet.name, _join(grids, sheet, options)
+        sheet = table(samples)
+        name, (parts, by, absent) = sheet.name, _join(grids, sheet, options)
     whole = _stack(parts, grids)
     files = None
     if len(parts) > 1 and not (samples is not None and "series" in map(options.role, whole.about)):
         files = pd.Series(np.repeat(_file_names(sources), [len(part.values) for part in parts]))
     description = Description(
-        name, whole.about, whole.places, whole.decimal, options, files, absent
+        name, whole.about, whole.places, whole.decimal, options, files, absent, sample_column=by
     )
-    design = _checked_design(description, whole)
+    require_times(description)
+    genes = pd.Index(whole.genes)
+    design = read_design(description, whole.values, genes)
     if samples is None:
         warn_left_out(name, "columns", filter(None, description.unused), "hold no numbers")
-    return _assemble(grids[0].name, whole, design)
-
-
-def _checked_design(description: Description, samples: Samples) -> pd.DataFrame:
-    """Read the design, and make sure that what passes for replicates is replicates."""
-    design = read_design(description)
-    if design.index.has_duplicates:  # Cells on several branches.
-        return design
-    check_replicates(description, design, description.unused)
-    points = design["series"].factorize()[0], design["time"].to_numpy()
-    k = numbered_condition(samples.values[design.index], pd.Index(samples.genes), *points)
-    if k is not None:
-        raise description.error(ask_what_it_is(samples.genes[k], description), samples.genes[k])
-    design = split_restarts(description, design)
-    check_replicates(description, design, description.inputs)
-    return design
+    return _assemble(grids[0].name, whole, genes, design, description)
 
 
 def _has_numbers(grid: Grid) -> bool:
@@ -162,7 +165,7 @@ def _has_numbers(grid: Grid) -> bool:
     return grid.cells.shape[1] > 1 and sum(any(map(decimal_marks, row)) for row in rows) > 1
 
 
-def _join(grids: list[Grid], sheet: Grid, options: Options) -> tuple[list[Samples], list[str]]:
+def _join(grids: list[Grid], sheet: Grid, options: Options) -> tuple[list[Samples], str, list[str]]:
     """Describe each table's samples. Any others in the sheet need labels that leave them out."""
     parts, names = zip(*(join_sheet(grid, sheet, options) for grid in grids), strict=True)
     at, absent = sheet.texts(sheet.cells[0]).index(str(names[0].name)), []
@@ -175,7 +178,7 @@ def _join(grids: list[Grid], sheet: Grid, options: Options) -> tuple[list[Sample
         if not labels:
             files, ask = listing(x.name for x in grids), options.flag("leave_out", texts[at])
             raise sheet.error(f"{files} has no sample {texts[at]!r}; drop it with {ask}", row, at)
-    return list(parts), absent
+    return list(parts), str(names[0].name), absent
 
 
 def _stack(parts: list[Samples], grids: list[Grid]) -> Samples:
@@ -221,16 +224,24 @@ def _file_names(sources: list[Any]) -> list[str]:
     raise ValueError("A file is given twice.")
 
 
-def _assemble(name: str, samples: Samples, design: pd.DataFrame) -> pd.DataFrame:
-    design, genes = design.sort_values(["series", "time"], kind="stable"), pd.Index(samples.genes)
-    expression = pd.DataFrame(samples.values[design.index], make_index(design), genes, copy=False)
-    if totals := [gene for gene in samples.genes if _TOTAL.fullmatch(gene)]:
+def _assemble(
+    name: str, samples: Samples, genes: pd.Index, design: pd.DataFrame, description: Description
+) -> Study:
+    values, inputs = samples.values, description.inputs
+    if not design.index.equals(pd.RangeIndex(len(values))):
+        values = values[design.index]
+    if totals := list(filter(_TOTAL.fullmatch, samples.genes)):
         warn_left_out(name, "names", totals, "are totals and not genes")
-        expression = expression.drop(columns=totals)
-    for column in design.columns[2:]:
-        if column in genes:
+        values, genes = values[:, ~genes.isin(totals)], genes.drop(totals)
+    for column in design.filter([*inputs, *KEPT_LABELS]):
+        if column in samples.genes:
             raise FileFormatError(f"{name}: {column!r} names both a gene and a design column.")
-        expression[column] = design[column].to_numpy()
-    if samples.symbols:
-        expression.attrs["symbols"] = Symbols(samples.symbols)
-    return expression
+    attrs = {"symbols": Symbols(samples.symbols)} if samples.symbols else {}
+    columns = genes.append(pd.Index(inputs)) if inputs else genes
+    design = design.reset_index(drop=True)
+    return Study(values, design, columns, list(inputs), None, attrs, description.stated)
+
+
+def _sorted(study: Study) -> Study:
+    samples = study.samples.sort_values(["series", "time"], kind="stable")
+    return replace(study, values=study.values[samples.index], samples=samples)

@@ -1,7 +1,6 @@
 """From the cells that describe the samples to their series, times, batches and inputs."""
 
 import re
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -13,11 +12,15 @@ from skgenenet.base.messages import closest, listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.cells import Time, is_missing, respell, to_number, to_time
 from skgenenet.io.grid import holds_words
-from skgenenet.io.options import Options
-from skgenenet.study.columns import divides_replicates, series_from_restarts
+from skgenenet.study.columns import KEYS, names_a_branch
+from skgenenet.study.design import check_genes, check_replicates, check_spelling, split_restarts
+from skgenenet.study.options import Options
 
 STEADY = "steady"
 _SUMMARY = re.compile(r"(grand )?total|sum|mean|average", re.IGNORECASE)
+_TIME_HEADING = re.compile(
+    r"time|hour|(\b|_)(hrs?|days?|min\w*s|min|weeks?|zt|[hd]p[if])(\b|_)", re.I
+)
 _TRUTH = {"true": "1", "false": "0"}
 
 
@@ -37,6 +40,10 @@ class Description:
         The name of each sample's file, if there are several.
     absent : list of str
         The labels to leave out that belong to samples which the files lack anyway.
+    is_ordered : bool
+        Whether the order of the rows may mean anything, as that of cells does not.
+    sample_column : str or None
+        The column by which a sheet names the samples.
     """
 
     name: str
@@ -46,23 +53,59 @@ class Description:
     options: Options
     files: pd.Series | None = None
     absent: Sequence[str] = ()
+    is_ordered: bool = True
+    sample_column: str | None = None
 
-    def error(self, cause: str, column: str, row: int | None = None) -> FileFormatError:
-        """Describe a fault in a cell, or in a whole column."""
-        place = f"{self.name}, column {column!r}" if row is None else self.places[column][row]
+    @property
+    def is_told(self) -> bool:
+        """Whether the user said which columns give the series or the replicates."""
+        return bool(self.options.series or self.options.replicate)
+
+    @property
+    def way_to_replicates(self) -> str:
+        """How to say that samples of one time are replicates."""
+        name = self.columns("sample")[0]
+        return f"give {self.options.flag('replicate', name)}" if name else "one named 'replicate'"
+
+    @property
+    def stated(self) -> frozenset[str]:
+        """Which of the series and the time have columns."""
+        return frozenset(filter(self.columns, KEYS))
+
+    def error(self, cause: str, column: str | None, row: int | None = None) -> FileFormatError:
+        """Describe a fault in a cell or a column, which may go by its part of the design."""
+        if column is not None and column not in self.about and self.options.role(column):
+            column = next(iter(self.columns(column)), None)
+        place = self.name if column is None else f"{self.name}, column {column!r}"
+        if column is not None and row is not None:
+            place = self.places[column][row] or place
         return FileFormatError(f"{place}: {cause}.")
+
+    def question(self, column: str) -> FileFormatError:
+        """Ask whether a column tells series, subjects or replicates apart."""
+        flag, series = self.options.flag, ",".join([*self.columns("series"), column])
+        return self.error(
+            "samples of the same time differ in this column. If it tells time courses apart, add "
+            f"{flag('series', series)}; if donors, {flag('subject', column)}; if replicates, "
+            f"{flag('replicate', column)}",
+            column,
+        )
 
     def columns(self, role: str) -> list[str]:
         """Return the columns that the user named for a part of the design, or else imply it."""
         if named := self.options.named.get(role):
             return self.find(named, role)
+        if role == "sample" and self.sample_column is not None:
+            return [self.sample_column]
         found = [name for name in self.about if self.options.role(name) == role]
-        if len(found) > 1 and not all("pseudo" in name.lower() for name in found):
+        if role == "time" and all(map(names_a_branch, found)):
+            return list(filter(names_a_branch, self.about))
+        if len(found) > 1 and role in self.options.named:
             raise FileFormatError(
                 f"{self.name}: the columns {found[0]!r} and {found[1]!r} both give the {role}; "
-                "keep one."
+                f"choose one, as in {self.options.flag(role, found[0])}."
             )
-        return found
+        return found[:1]
 
     @property
     def inputs(self) -> list[str]:
@@ -72,7 +115,7 @@ class Description:
     @property
     def unused(self) -> list[str]:
         """The columns that give no part of the design."""
-        used = [*self.inputs, *self.columns("series")]
+        used = [*self.inputs, *self.columns("series"), *self.columns("time")]
         return [x for x in self.about if x not in used and self.options.role(x) in (None, "series")]
 
     def find(self, names: Sequence[str], role: str) -> list[str]:
@@ -93,59 +136,68 @@ class Description:
         return replace(self, about=about, places=places, files=files)
 
 
-def read_design(description: Description) -> pd.DataFrame:
+def read_design(
+    description: Description, values: Floats | None = None, genes: pd.Index | None = None
+) -> pd.DataFrame:
     """Return the design of the samples that are kept, by their numbers.
 
-    It has `series` and `time`, the inputs, and `batch` and `perturbed` if there are any.
+    A cell on several branches has a row for each. The genes, if given, are checked for conditions.
     """
-    description, options = _without_left_out(description), description.options
+    description = _without_left_out(description)
     about, times = description.about, description.columns("time")
-    if len(times) > 1:  # A pseudotime for each branch.
-        parts = [description.of_rows(~about[name].map(is_missing)) for name in times]
-        design = pd.concat(
-            pd.DataFrame({"series": name, "time": _times(part, name)}, part.about.index)
-            for name, part in zip(times, parts, strict=True)
-        )
-    else:
-        if not times and not description.columns("perturbed"):
-            like = [x for x in about if all(to_time(y) for y in about[x][:20]) and x] or ["NAME"]
-            ask = options.flag("time", like[-1])
-            raise FileFormatError(
-                f"{description.name}: no column is named 'time'; name one: {ask}."
-            )
-        time = _times(description, times[0]) if times else np.full(len(about), np.nan)
-        design = pd.DataFrame({"series": _series(description, time), "time": time}, about.index)
-        if times:
-            _check_times(description, times[0], design)
-    inputs = description.inputs
-    for name in inputs:
-        design[name] = _input(description, name)
-    for name in description.columns("batch"):
-        design["batch"] = _filled(description, name, about[name], "batch")
-    _add_perturbed(description, design)
+    time = _times(description, times[0]) if len(times) == 1 else np.full(len(about), np.nan)
+    design = pd.DataFrame({"series": _series(description, time), "time": time}, about.index)
+    if len(times) == 1 and description.is_ordered:
+        _check_times(description, times[0], design)
+    _add_labels(description, design)
+    check_spelling(design, description)
+    if len(times) > 1:
+        design = pd.concat(_on_branch(description, design, name) for name in times)
+    samples, about = design.reset_index(drop=True), about.loc[design.index].reset_index(drop=True)
+    check_replicates(samples, about[description.unused], description)
+    if len(times) > 1:
+        return design
+    if values is not None:
+        check_genes(design, values, genes, description)
+    if description.is_ordered and "series" not in description.stated:
+        design = split_restarts(design, description)
+    check_replicates(design.reset_index(drop=True), about[description.inputs], description)
     return design
 
 
-def split_restarts(description: Description, design: pd.DataFrame) -> pd.DataFrame:
-    """Where nothing labels the samples, start a new series wherever the times start again."""
-    if any(description.columns(role) for role in ("series", "replicate", "sample")):
-        return design
-    series = design["series"].astype(object)
-    for name, time in design["time"].groupby(design["series"]):
-        if (runs := series_from_restarts(time.to_numpy())) is not None:
-            series[time.index] = (
-                runs if description.files is None else [f"{name}, {k}" for k in runs]
-            )
-    return design.assign(series=series)
+def require_times(description: Description) -> None:
+    """Ask for the times, unless the samples plainly are groups that have none."""
+    if description.columns("time"):
+        return
+    about = description.about
+    like = [x for x in description.unused if x and all(to_time(y) for y in about[x][:20])]
+    named = [x for x in description.unused if _TIME_HEADING.search(x) and about[x].nunique() > 1]
+    if named or not (description.columns("series") or description.columns("perturbed")):
+        flag = description.options.flag
+        groups = "" if named else f"; or, for groups without times, {flag('series', 'NAME')}"
+        ask = flag("time", ["NAME", *like, *named][-1])
+        raise description.error(f"no column is named 'time'; name one: {ask}{groups}", None)
 
 
-def make_index(design: pd.DataFrame) -> pd.MultiIndex:
-    """Build the (series, time) index; whole times are integers."""
-    time = design["time"]
-    is_whole = (time == time.round()).all() and time.abs().max() < 2**53
-    return pd.MultiIndex.from_arrays(
-        [design["series"].infer_objects(), time.astype(int) if is_whole else time]
-    )
+def _add_labels(description: Description, design: pd.DataFrame) -> None:
+    about = description.about
+    for name in description.columns("batch"):
+        design["batch"] = _filled(description, name, about[name], "batch").infer_objects()
+    for role in ("replicate", "sample", "subject", "cell_type"):
+        for name in description.columns(role):
+            if (is_given := ~about[name].map(is_missing)).any():
+                design[role] = about[name].where(is_given).infer_objects()
+    for name in description.inputs:
+        design[name] = _input(description, name).infer_objects()
+    _add_perturbed(description, design)
+
+
+def _on_branch(description: Description, design: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return the cells that have this pseudotime, as a series of its name."""
+    is_on = ~description.about[column].map(is_missing)
+    part = design[is_on].assign(time=_times(description.of_rows(is_on), column))
+    has_series = "series" in description.stated
+    return part.assign(series=part["series"].astype(str) + f", {column}" if has_series else column)
 
 
 def _without_left_out(description: Description) -> Description:
@@ -196,14 +248,26 @@ def _times(description: Description, column: str) -> Floats:
     if len(clocks) > 1:
         cause = f"{clocks[0]!r} and {clocks[1]!r} may count from different starts"
         raise description.error(cause, column, first[clocks[1]])
+    for label in _minutes_or_months({x: told.get(x, x) for x in times}, times)[:1]:
+        ask = options.flag("time_of", f"{label}={times[label].number:g}months")
+        cause = f"{label!r} may be minutes or months; write min or months, or give {ask}"
+        raise description.error(cause, column, first[label])
     unit = min((time.seconds for time in times.values() if time.seconds), default=None)
     numbers = {}
     for label, time in times.items():
         if unit and time.number and not time.seconds:
             cause = f"{told.get(label, label)!r} has no unit, though other times do"
             raise description.error(cause, column, first[label])
-        numbers[label] = time.number * (time.seconds // unit if unit and time.seconds else 1)
+        numbers[label] = time.number * (time.seconds / unit if unit and time.seconds else 1)
     return labels.map(numbers).to_numpy(float)
+
+
+def _minutes_or_months(texts: dict[str, str], times: dict[str, Time]) -> list[str]:
+    """Find labels such as 3m beside days or weeks, with no hours to show that they are minutes."""
+    longer = [time.seconds for time in times.values() if time.seconds and time.seconds > 60]
+    if min(longer, default=0) < 86400:
+        return []
+    return [x for x, text in texts.items() if times[x].number and text.lower().endswith("m")]
 
 
 def _series(description: Description, time: Floats) -> pd.Series:
@@ -216,13 +280,6 @@ def _series(description: Description, time: Floats) -> pd.Series:
         labels = about[name].groupby((~continues).cumsum()).transform("first")
         is_unlabelled = description.places[name] == ""
         _filled(description, name, labels[~np.isnan(time) & ~is_unlabelled], "series")
-        distinct = labels.drop_duplicates()
-        loose = distinct.map(lambda x: unicodedata.normalize("NFKC", x).casefold().rstrip("."))
-        for row in loose.index[loose.duplicated()][:1]:
-            other = distinct[loose == loose[row]].iloc[0]
-            raise description.error(
-                f"{other!r} and {labels[row]!r} may be one series or two", name, row
-            )
         parts.append(labels)
     labels = pd.Series(
         [", ".join(filter(None, row)) for row in zip(*parts, strict=True)] or "1", about.index
@@ -244,7 +301,17 @@ def _check_times(description: Description, column: str, design: pd.DataFrame) ->
     for row in labels.index[is_inside & (labels == "")][:1]:
         cause = f"the time is missing; for a steady state, write {STEADY!r}"
         raise description.error(cause, column, row)
-    if description.columns("replicate"):
+    distinct = labels[~labels.isin(list(description.options.time_of))]
+    if distinct.str.fullmatch(r"([01]?\d|2[0-3]):\d\d(:\d\d)?").all():
+        new = design.drop_duplicates(["series", "time"])
+        is_back = new["time"].groupby(new["series"]).diff() < 0
+        for row in new.index[is_back].intersection(distinct.index)[:1]:
+            ask = description.options.flag("time_of", f"{labels[row]}={new['time'][row] + 24:g}h")
+            cause = (
+                f"{labels[row]!r} may be earlier, or on the next day; sort the rows, or give {ask}"
+            )
+            raise description.error(cause, column, row)
+    if description.columns("replicate") or description.columns("subject"):
         return
     times = [to_time(label, description.decimal) for label in labels.unique()]
     again = design.duplicated(["series", "time"])
@@ -275,7 +342,7 @@ def _input(description: Description, column: str) -> pd.Series:
 
 def _add_perturbed(description: Description, design: pd.DataFrame) -> None:
     for name in description.columns("perturbed"):
-        design["perturbed"] = description.about[name]
+        design["perturbed"] = description.about[name].infer_objects()
     labels = design["series"].astype(str)
     for series, genes in description.options.perturbed.items():
         # The label may be one of several that make up a series.
@@ -289,41 +356,3 @@ def _add_perturbed(description: Description, design: pd.DataFrame) -> None:
             )
         before = design.get("perturbed", pd.Series("", design.index))
         design["perturbed"] = before.mask(chosen, (before + "," + genes).str.lstrip(","))
-
-
-def ask_what_it_is(column: str, description: Description) -> str:
-    """Say how to settle whether a column tells series or replicates apart."""
-    options, series = description.options, ",".join([*description.columns("series"), column])
-    return (
-        "samples of the same time differ in this column. If it tells time courses apart, add "
-        f"{options.flag('series', series)}; if replicates, {options.flag('replicate', column)}"
-    )
-
-
-def check_replicates(description: Description, design: pd.DataFrame, others: list[str]) -> None:
-    """Refuse to take samples for replicates while some column may say that they are not."""
-    about, options = description.about.loc[design.index], description.options
-    series = design.groupby(list(design.filter(["series", "perturbed"]))).ngroup()
-    replicate = [about[name] for name in description.columns("replicate")]
-    for name in sorted(others, key=lambda name: about[name].nunique()):
-        column = about[name]
-        if not divides_replicates(
-            column,
-            series.to_numpy(),
-            design["time"].to_numpy(),
-            holds_words(column.unique()) or name in design,
-        ):
-            continue
-        # A column that names the same replicates anew, such as their clones, is harmless.
-        pairs = pd.concat([series, column, *replicate], axis=1, ignore_index=True).drop_duplicates()
-        varying = pairs[pairs.groupby(0)[1].transform("nunique") > 1]
-        if replicate and not any(varying.duplicated([0, k]).any() for k in (1, 2)):
-            continue
-        if not (options.series or options.replicate):
-            raise description.error(ask_what_it_is(name, description), name)
-        warn(
-            DataWarning(
-                f"{description.name}: samples that differ in the column {name!r} count as "
-                "replicates."
-            )
-        )
