@@ -17,6 +17,7 @@ from skgenenet.io.records import (
     under_empty_header,
     without_remarks,
 )
+from skgenenet.io.signs import word_sign
 from skgenenet.io.source import FilePath
 
 # It counts the names that are in some list, such as the data's genes.
@@ -135,7 +136,7 @@ def _starts_with_edge(grid: Grid, columns: list[Column], genes: Counter) -> bool
     if any(_role(text, _REGULATOR + _TARGET[:1]) for text in first if text not in ("TF", "TG")):
         return False
     recurs = any((column.texts == column.texts[0]).sum() > 1 for column in columns[:4])
-    has_sign = any(holds_signs(x) and first[x.at] in ("+", "-") for x in columns)
+    has_sign = any(holds_signs(x) and np.isfinite(word_sign(first[x.at])) for x in columns)
     return recurs or has_sign or any(map(decimal_marks, first)) or genes(first[:2]) > 0
 
 

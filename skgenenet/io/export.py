@@ -1,8 +1,9 @@
 """Results as tables and graphs for other programs."""
 
 import re
+from collections import Counter
 from collections.abc import Hashable, Iterable
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -94,13 +95,16 @@ def write_gmt(edges: pd.DataFrame, path: FilePath) -> None:
     Parameters
     ----------
     edges : DataFrame
-        From `ARDNetworkInferrer.edges`. Each set keeps the order of its edges.
+        From `ARDNetworkInferrer.edges`. Each set keeps the order of its edges. Genes go by their
+        symbols, if the table has them.
     path : str or path
     """
+    symbols = _symbols(edges)
     with open_atomic(path) as stream:
         for regulator, targets in edges.groupby("regulator", sort=False, observed=True)["target"]:
+            first, *members = (symbols.get(gene, gene) for gene in (regulator, *targets))
             # GMT has no quoting, so a name loses its tabs and line breaks.
-            cells = (" ".join(str(name).split()) for name in (regulator, "regulon", *targets))
+            cells = (" ".join(str(name).split()) for name in (first, "regulon", *members))
             stream.write("\t".join(map(protect, cells)) + "\n")
 
 
@@ -127,11 +131,14 @@ def to_networkx(edges: pd.DataFrame, genes: Iterable[Hashable] = ()) -> networkx
     return graph
 
 
-def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable] = ()) -> None:
+def write_graphml(
+    edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable] = (), *, symbols: Any = None
+) -> None:
     """Write edges as a GraphML file, for Cytoscape, Gephi or igraph.
 
-    Nodes get a ``name``. Edges get the table's other columns, and an ``interaction`` of
-    "activates", "inhibits" or, with no sign, "regulates", which Cytoscape can map to arrow shapes.
+    Nodes get an ``identifier``, and a ``name``: the symbol, if the table has one. Edges get the
+    table's other columns, and an ``interaction`` of "activates", "inhibits" or, with no sign,
+    "regulates", which Cytoscape can map to arrow shapes.
 
     Parameters
     ----------
@@ -140,13 +147,18 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
     path : str or path
     genes : list, optional
         Genes to include even if they have no edge.
+    symbols : dict or Series, optional
+        The symbols of those genes, such as `ARDNetworkInferrer.symbols_`.
     """
+    names = _symbols(edges, symbols)
+    edges = edges.drop(columns=[f"{end}_symbol" for end in _ENDS], errors="ignore")
     if "sign" in edges:
         edges = edges.assign(interaction=effect_words(edges["sign"].fillna(0)))
     nodes = dict.fromkeys([*genes, *edges["regulator"].unique(), *edges["target"].unique()])
     with open_atomic(path) as stream:
         stream.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<graphml xmlns="{_GRAPHML}">\n')
-        stream.write('<key id="name" for="node" attr.name="name" attr.type="string"/>\n')
+        for key in ("name", "identifier"):
+            stream.write(f'<key id="{key}" for="node" attr.name="{key}" attr.type="string"/>\n')
         line, columns = '<edge source="{}" target="{}">', [map(_xml, edges[end]) for end in _ENDS]
         for k, (name, column) in enumerate(edges.drop(columns=_ENDS).items()):
             kind = _GRAPHML_TYPES.get(column.dtype.kind, "string")
@@ -156,10 +168,22 @@ def write_graphml(edges: pd.DataFrame, path: FilePath, genes: Iterable[Hashable]
             line += f'<data key="e{k}">{{}}</data>'
             columns.append(map(_xml if kind == "string" else str, column.tolist()))
         stream.write('<graph edgedefault="directed">\n')
-        for name in map(_xml, nodes):
-            stream.write(f'<node id="{name}"><data key="name">{name}</data></node>\n')
+        node = (
+            '<node id="{0}"><data key="name">{1}</data><data key="identifier">{0}</data></node>\n'
+        )
+        stream.writelines(node.format(_xml(gene), _xml(names.get(gene, gene))) for gene in nodes)
         stream.writelines(map(f"{line}</edge>\n".format, *columns, strict=True))
         stream.write("</graph>\n</graphml>\n")
+
+
+def _symbols(edges: pd.DataFrame, others: Any = None) -> dict[Hashable, str]:
+    """Return the symbols that tell genes apart; a gene that shares its own keeps its identifier."""
+    names = {} if others is None else dict(others.items())
+    for end in [x for x in _ENDS if f"{x}_symbol" in edges]:
+        names |= dict(zip(edges[end].tolist(), edges[f"{end}_symbol"].tolist(), strict=True))
+    names = {gene: x if isinstance(x, str) and x else gene for gene, x in names.items()}
+    counts = Counter(names.values())
+    return {gene: name for gene, name in names.items() if counts[name] == 1}
 
 
 def _xml(value: object) -> str:

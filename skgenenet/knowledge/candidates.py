@@ -1,5 +1,6 @@
 """Which edges are possible, and what is believed of them beforehand."""
 
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -7,17 +8,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats, Ints
-from skgenenet.base.messages import listing
+from skgenenet.arrays import Bools, Floats, Ints
+from skgenenet.base.messages import count, listing
 from skgenenet.exceptions import PriorWarning
-from skgenenet.knowledge.prior import Prior
+from skgenenet.knowledge.prior import Prior, translate_names
 from skgenenet.study.courses import TimeCourses
+from skgenenet.study.names import GeneNames
 from skgenenet.study.tables import as_labels
 
 MAX_KNOWN_PARENTS = 50
 WIDE, GENOME_WIDE, MIN_SHARE = 1000, 3000, 0.02
 # A regulator whose own level says nothing needs so many prior targets, to show its activity.
 MIN_REGULON = 3
+_TRANSLATE = "An annotation (--annotation) translates between kinds of name."
 
 
 @dataclass(frozen=True)
@@ -79,34 +82,47 @@ class Candidates:
         return Candidates(self.regulators, self.targets, self.profile, self.stated)
 
 
-def choose_targets(genes: pd.Index, targets: Any) -> tuple[pd.Index, list[Warning]]:
+def choose_targets(
+    genes: pd.Index, targets: Any, names: GeneNames | None = None
+) -> tuple[pd.Index, list[Warning]]:
     """Return the listed targets that the data hold, and a note on those that they lack."""
     if targets is None:
         return genes, []
-    listed = pd.Index(as_labels(targets), dtype=object).unique()
+    listed = _listed(targets, names or GeneNames(genes))
     absent = listed[~listed.isin(genes)]
     if len(absent) == len(listed):
         raise ValueError(
             f"None of the targets ({listing(listed, 3)}) is among the genes ({listing(genes, 3)})."
         )
-    notes: list[Warning] = (
-        [PriorWarning(f"These targets are not in the data: {listing(absent)}.")]
-        if len(absent)
-        else []
-    )
-    return genes[genes.isin(listed)], notes
+    return genes[genes.isin(listed)], _note("These targets are not in the data", absent)
 
 
 def choose_regulators(
-    courses: TimeCourses, regulators: Any, prior: pd.DataFrame
+    courses: TimeCourses, regulators: Any, prior: pd.DataFrame, names: GeneNames | None = None
 ) -> tuple[pd.Index, list[Warning]]:
-    """Return the listed regulators that the data or the prior hold, and notes on the others."""
+    """Return the listed regulators that the data or the prior hold, and notes on the others.
+
+    Without a list, every gene may regulate; but in a genome-wide table with a prior, only the
+    prior's regulators and the perturbed genes.
+    """
     genes, perturbed = courses.genes, courses.perturbations.genes
-    in_prior = [*_with_regulons(prior, genes), *perturbed]
-    if regulators is None:
-        listed = pd.Index([*genes, *in_prior], dtype=object).unique()
+    names, notes = names or GeneNames(genes), []
+    with_regulons = _with_regulons(prior, genes)
+    # Under a name that the annotation lacks, a measured gene could pass for an unmeasured one.
+    unknown = names.unknown(with_regulons)
+    in_prior = [*with_regulons[~with_regulons.isin(unknown)], *perturbed]
+    if regulators is not None:
+        listed = _listed(regulators, names)
     else:
-        listed = pd.Index(as_labels(regulators), dtype=object).unique()
+        chosen = genes[genes.isin(prior["regulator"][prior["probability"] != 0])]
+        if len(genes) < GENOME_WIDE or not (len(chosen) or len(with_regulons)):
+            chosen = genes
+        listed = pd.Index([*chosen, *in_prior], dtype=object).unique()
+        if len(chosen) < len(genes):
+            cause = (
+                f"Only the prior's regulators and any perturbed genes may regulate: {len(listed):,}"
+            )
+            notes.append(f"{cause}. For others, give a list of regulators (--regulators).")
     unmeasured = listed[~listed.isin(genes) & listed.isin(in_prior)]
     absent = listed[~listed.isin(genes) & ~listed.isin(in_prior)]
     n_found = len(listed) - len(absent)
@@ -116,28 +132,36 @@ def choose_regulators(
         raise ValueError(
             f"Only {n_found:,} of the {len(listed):,} regulators are among the {len(genes):,} "
             f"genes, so the names may be of another kind: the list has {listing(absent, 3)}, and "
-            f"the data have {listing(genes, 3)}. Translate the names or, if the rest were left "
-            "out on purpose, list only those in the data."
+            f"the data have {listing(genes, 3)}. {_TRANSLATE} If the rest were left out on "
+            "purpose, list only those in the data."
         )
     if not n_found:
         raise ValueError(
-            f"None of the regulators ({listing(listed, 3)}) is among the genes "
-            f"({listing(genes, 3)})."
-        )
-    notes: list[Warning] = (
-        [PriorWarning(f"These regulators are not in the data: {listing(absent)}.")]
-        if len(absent)
-        else []
-    )
-    if len(unlisted := perturbed[~perturbed.isin(listed)]):
-        notes.append(
-            PriorWarning(
-                f"These perturbed genes are not among the regulators, so they get no edges: "
-                f"{listing(unlisted)}."
-            )
+            f"None of the regulators ({listing([*listed, *unknown], 3)}) is among the genes "
+            f"({listing(genes, 3)}). {_TRANSLATE}"
         )
     measured = genes[genes.isin(listed)]
-    return (measured.append(unmeasured) if len(unmeasured) else measured), notes
+    return (measured.append(unmeasured) if len(unmeasured) else measured), [
+        *map(PriorWarning, notes),
+        *_note("These regulators are not in the data", names.label(absent)),
+        *_note(
+            "These regulators of the prior are absent from the data and the annotation, so they "
+            "are left out",
+            [name for name in unknown if regulators is None and name not in perturbed],
+        ),
+        *_note(
+            "These perturbed genes are not among the regulators, so they get no edges",
+            names.label(perturbed[~perturbed.isin(listed)]),
+        ),
+    ]
+
+
+def _listed(genes: Any, names: GeneNames) -> pd.Index:
+    return pd.Index(translate_names(as_labels(genes), names), dtype=object).unique()
+
+
+def _note(cause: str, names: Collection) -> list[Warning]:
+    return [PriorWarning(f"{cause}: {listing(names)}.")] if len(names) else []
 
 
 def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
@@ -149,47 +173,72 @@ def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
 
 
 def find_candidates(
-    courses: TimeCourses, regulators: pd.Index, targets: pd.Index, table: pd.DataFrame
+    courses: TimeCourses,
+    regulators: pd.Index,
+    targets: pd.Index,
+    table: pd.DataFrame,
+    names: GeneNames | None = None,
 ) -> tuple[Candidates, list[Warning]]:
     """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
-    modelled = courses.genes
+    modelled, label = courses.genes, (names or GeneNames()).label
     positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
     target_positions = target_positions[courses.is_judged[target_positions]]
     if not len(positions):
-        raise ValueError(f"No regulator varies enough to be modelled: {listing(regulators)}.")
+        raise ValueError(
+            f"No regulator varies enough to be modelled: {listing(label(regulators))}."
+        )
     if not len(target_positions):
-        raise ValueError(f"No target varies enough to be modelled: {listing(targets)}.")
+        raise ValueError(f"No target varies enough to be modelled: {listing(label(targets))}.")
     have_regulons = regulators.isin(_with_regulons(table, modelled))
     have_evidence = have_regulons | regulators.isin(courses.perturbations.genes)
     unmeasured = regulators[~regulators.isin(modelled) & have_evidence]
-    names = pd.Index([*modelled[positions], *unmeasured], dtype=object)
-    source = names.get_indexer(pd.Index(table["regulator"], dtype=object))
+    active = pd.Index([*modelled[positions], *unmeasured], dtype=object)
+    source = active.get_indexer(pd.Index(table["regulator"], dtype=object))
     target = modelled.get_indexer(pd.Index(table["target"], dtype=object))
     usable = (source >= 0) & (target >= 0) & (table["regulator"] != table["target"]).to_numpy()
     prior = Prior(source, target, table["probability"].to_numpy(), table["sign"].to_numpy()).subset(
         usable
     )
-    notes: list[Warning] = []
-    if not usable.all():
-        lost = (f"{row.regulator} -> {row.target}" for row in table[~usable].itertuples())
-        edges = f"a regulator and another modelled gene: {listing(lost)}."
-        if not usable.any():
-            raise ValueError(f"No prior edge joins {edges}")
-        notes.append(PriorWarning(f"These prior edges are ignored, as they do not join {edges}"))
-    if len(by_regulon := regulators[~regulators.isin(modelled) & have_regulons]):
-        notes.append(
-            PriorWarning(
-                "These regulators are flat or not measured, so their activities come from their "
-                f"targets in the prior: {listing(by_regulon)}."
-            )
+    if len(table) and not usable.any():
+        raise ValueError(
+            "No prior edge joins a regulator and another modelled gene: the prior has "
+            f"{_edges(table, label)}, and the data have {listing(modelled, 3)}. {_TRANSLATE}"
         )
+    notes = _unusable(table, source < 0, target < 0, ~usable, label) + _note(
+        "These regulators are flat or absent from the data, so their activities come from their "
+        "targets in the prior",
+        label(regulators[~regulators.isin(modelled) & have_regulons]),
+    )
     n_known = np.bincount(prior.target[prior.probability == 1], minlength=1)
     if n_known.max() > MAX_KNOWN_PARENTS:
         raise ValueError(
-            f"The prior gives {modelled[n_known.argmax()]} {n_known.max()} certain regulators; "
-            f"the limit is {MAX_KNOWN_PARENTS}. Without probabilities, the edges count as evidence."
+            f"The prior gives {label([modelled[n_known.argmax()]])[0]} {n_known.max()} certain "
+            f"regulators; the limit is {MAX_KNOWN_PARENTS}. A database's edges hold in some cells "
+            "only: leave the probability out, and how far they hold here is learnt."
         )
     # Adding 0 turns -0 into 0.
     profiles = np.array([gene.tobytes() for gene in courses.values.T.round(7) + 0], object)
     profile = pd.factorize(profiles)[0]
     return Candidates(positions, target_positions, profile, prior, tuple(unmeasured)), notes
+
+
+def _unusable(
+    table: pd.DataFrame, no_regulator: Bools, no_target: Bools, lost: Bools, label: Callable
+) -> list[Warning]:
+    """Count the ignored edges by cause, and name the genes that cost the most."""
+    causes = []
+    for end, rows, cause in [
+        ("regulator", no_regulator, "from a gene that is not among the modelled regulators"),
+        ("target", no_target & ~no_regulator, "to a gene that is absent or not modelled"),
+        ("target", lost & ~no_regulator & ~no_target, "from a gene to itself"),
+    ]:
+        if rows.any():
+            genes = label(table[end][rows].value_counts().index)
+            causes.append(f"{rows.sum():,} {cause} ({listing(genes, 3)})")
+    share = f"{lost.sum():,} of {count(len(table), 'prior edge')} cannot be used"
+    return [PriorWarning(f"{share}: {'; '.join(causes)}.")] if causes else []
+
+
+def _edges(table: pd.DataFrame, label: Callable) -> str:
+    ends = zip(label(table["regulator"]), label(table["target"]), strict=True)
+    return listing(map(" -> ".join, ends), 3)

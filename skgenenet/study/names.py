@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from skgenenet.base.messages import closest, listing
+from skgenenet.io.annotations import Annotation
 from skgenenet.study.annotation import (
     ALIAS,
     IDENTIFIER,
@@ -65,9 +66,15 @@ class GeneNames:
         given = {gene: x for gene, x in given.items() if isinstance(x, str) and x.strip()}
         tables = [name_table(self.genes, self.genes, IDENTIFIER)]
         tables.append(name_table(given.values(), given, SYMBOL))
-        known = pd.concat(tables, ignore_index=True)
-        self._names, found, self._parents = join_annotations(known, read_annotations(annotation))
-        self._symbols = found | given
+        self._names, self._symbols = pd.concat(tables, ignore_index=True), given
+        self._parents: dict[Hashable, str] = {}
+        self._is_annotated = False
+        self._annotate(read_annotations(annotation))
+
+    def _annotate(self, annotations: list[Annotation]) -> None:
+        self._names, symbols, parents = join_annotations(self._names, annotations)
+        self._symbols, self._parents = symbols | self._symbols, parents | self._parents
+        self._is_annotated |= bool(annotations)
 
     @classmethod
     def of(cls, genes: Any, attrs: Mapping | None = None, annotation: Any = None) -> GeneNames:
@@ -97,10 +104,9 @@ class GeneNames:
         if genes == carried.genes and not annotations:
             return carried
         names, new = copy(carried), [gene for gene in genes if gene not in carried._measured]
-        known = pd.concat([name_table(new, new, IDENTIFIER), carried._names], ignore_index=True)
-        table, symbols, parents = join_annotations(known, annotations)
-        names.__dict__ = {"genes": genes, "_names": table}
-        names._symbols, names._parents = symbols | carried._symbols, parents | carried._parents
+        names.genes, tables = genes, [name_table(new, new, IDENTIFIER), carried._names]
+        names._names = pd.concat(tables, ignore_index=True)
+        names._annotate(annotations)
         return names
 
     def __deepcopy__(self, memo: dict) -> GeneNames:
@@ -115,7 +121,8 @@ class GeneNames:
         )
 
     def __getstate__(self) -> dict:
-        return {name: vars(self)[name] for name in ("genes", "_names", "_symbols", "_parents")}
+        # Without what is cached, which a copy for other genes must not inherit.
+        return {name: x for name, x in vars(self).items() if not hasattr(GeneNames, name)}
 
     def __repr__(self) -> str:
         return f"<GeneNames: {len(self.genes):,} genes, {len(self.symbols):,} with a symbol>"
@@ -145,6 +152,11 @@ class GeneNames:
     def count(self, names: Iterable[Hashable]) -> int:
         """Count the names that mean genes of the data."""
         return sum(map(bool, self.candidates(names))) if self.genes else 0
+
+    def unknown(self, names: Iterable[Hashable]) -> list[Hashable]:
+        """Return the names that neither the data nor the annotation hold; none without one."""
+        names = list(names) if self._is_annotated else []
+        return [x for x, meant in zip(names, self._meanings(names), strict=True) if not meant]
 
     def require(self, names: Iterable[Hashable], also: Iterable[Hashable] = ()) -> list[Hashable]:
         """Return the gene for each name that a user typed, or raise a ValueError that helps.

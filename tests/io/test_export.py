@@ -6,6 +6,8 @@ from pandas.testing import assert_frame_equal
 
 from skgenenet.io import export, to_networkx, to_scenic, write_gmt, write_graphml, write_table
 from skgenenet.io.atomic import staged_folder
+from skgenenet.knowledge.prior import as_prior
+from skgenenet.study.names import GeneNames
 
 NAMES = ["<b>x</b>", "$a$ & %s", 'say "NA"', "é\t007"]
 EDGES = pd.DataFrame(
@@ -102,3 +104,51 @@ def test_regulons_are_gene_sets_whose_names_stay_text(tmp_path):
     edges = pd.DataFrame({"regulator": ["B", "=A", "B"], "target": ["x\ty", "z", "@w"]})
     write_gmt(edges, tmp_path / "regulons.gmt")
     assert (tmp_path / "regulons.gmt").read_text() == "B\tregulon\tx y\t'@w\n'=A\tregulon\tz\n"
+
+
+NAMED = pd.DataFrame(
+    {
+        "regulator": ["g_1", "g_1", "g_2", "g_2"],
+        "target": ["g_2", "g_3", "g_4", "g_5"],
+        "probability": [1, 0.75, 0.5, 0],
+        "sign": [1, -1, 1, 1],
+        "slope": 1.0,
+        "nonlinearity": 0.0,
+        "prior": [True, False, False, False],
+        "regulator_symbol": ["=Myc", "=Myc", "<Fos>", "<Fos>"],
+        "target_symbol": ["<Fos>", None, "Twin", "Twin"],
+    }
+)
+
+
+def test_people_see_symbols_where_they_tell_genes_apart(tmp_path):
+    write_gmt(NAMED, tmp_path / "a.gmt")
+    lines = (tmp_path / "a.gmt").read_text().splitlines()
+    assert lines == ["'=Myc\tregulon\t<Fos>\tg_3", "<Fos>\tregulon\tg_4\tg_5"]
+    write_graphml(NAMED, tmp_path / "a.graphml", ["g_6"], symbols=pd.Series({"g_6": "Alone"}))
+    graph = nx.read_graphml(tmp_path / "a.graphml")
+    assert [x for _, x in graph.nodes(data="name")] == [
+        "Alone",
+        "=Myc",
+        "<Fos>",
+        "g_3",
+        "g_4",
+        "g_5",
+    ]
+    assert graph.nodes["g_1"]["identifier"] == "g_1"
+
+
+@pytest.mark.parametrize("name", ["edges.tsv", "scenic.tsv", "regulons.gmt", "network.graphml"])
+@pytest.mark.filterwarnings("ignore:.*columns are ignored:skgenenet.exceptions.PriorWarning")
+def test_exports_are_read_back_and_never_as_certain(tmp_path, name):
+    write = {"gmt": write_gmt, "graphml": write_graphml, "tsv": write_table}[name.split(".")[1]]
+    write(to_scenic(NAMED) if name == "scenic.tsv" else NAMED, tmp_path / name)
+    names = GeneNames([f"g_{k}" for k in range(1, 6)], {"g_1": "=Myc", "g_2": "<Fos>"})
+    prior = as_prior(tmp_path / name, names)
+    assert prior.iloc[:, :2].to_numpy().tolist() == NAMED.iloc[:, :2].to_numpy().tolist()
+    assert not prior["probability"].isin([0, 1]).any()
+    if name != "regulons.gmt":
+        assert prior["support"].tolist() == NAMED["probability"].tolist()
+    if name in ("edges.tsv", "network.graphml"):
+        assert prior["sign"].tolist() == NAMED["sign"].tolist()
+        assert prior["probability"][1] == 0.75

@@ -30,12 +30,20 @@ def save(tmp_path):
         '"TF"\n"1" "LHY"\n"2" "NA"\n"3" "007"\n',
         "regulator,note\nLHY,morning\nNA,\n007,\n",
         "gene,TF\nLHY,TRUE\nGI,FALSE\nNA,TRUE\n007,TRUE\n",
+        "gene,is_tf\nLHY,True\nGI,False\nNA,True\n007,True\n",
+        "Ensembl ID,HGNC symbol,Is TF?\nE1,LHY,Yes\nE2,GI,No\nE3,NA,Yes\nE4,007,Yes\n",
         '"","gene"\n"1","LHY"\n"2","NA"\n"3","007"\n',
         "Factors;\n;\nfamily;TF\nMYB;LHY\n;NA\nPRR;007\n",
     ],
 )
 def test_regulator_lists(save, text):
     assert read_regulators(save(text), genes=["NA", "LHY", "GI"]) == ["LHY", "NA", "007"]
+
+
+def test_a_list_names_genes_by_identifier_or_symbol(save):
+    table = pd.DataFrame(columns=["ENSG01.4", "ENSG02.11"])
+    table.attrs["symbols"] = {"ENSG01.4": "MYC", "ENSG02.11": "REST"}
+    assert read_regulators(save("ENSG02\nMyc\nENSG01\n"), table) == ["ENSG02.11", "ENSG01.4"]
 
 
 def test_the_gene_tf_is_no_heading(save):
@@ -52,6 +60,7 @@ def test_case_is_kept_where_it_tells_genes_apart(save):
     ("text", "message"),
     [
         ("regulator\n", "lists no regulator"),
+        ("gene,keep\nLHY,yes\nGI,no\n", "column 'keep': name this column 'is_tf'"),
         ("LHY\n4-Oct\n", "Excel turned a gene's name into the date"),
         ("LHY\tMYB\nGI\tnone\n", "line 1: there are several columns"),
         ("A\nB\tC\nD\nE\n", "line 2: this has several cells"),
