@@ -205,7 +205,7 @@ def find_candidates(
             f"{_edges(table, label)}, and the data have {listing(modelled, 3)}. {_TRANSLATE}"
         )
     notes = _unusable(table, source < 0, target < 0, ~usable, label) + _note(
-        "These regulators are flat or absent from the data, so their activities come from their "
+        "These regulators are flat or not measured, so their activities come from their "
         "targets in the prior",
         label(regulators[~regulators.isin(modelled) & have_regulons]),
     )
