@@ -50,8 +50,11 @@ class Evidence:
         for read in (self._classes, self._n_papers):
             if support is None:
                 is_curated = (support := read()) is not None
-        support = self._numbers(self._take(_SCORE, numeric=True)) if support is None else support
         weight = self._numbers(self._take(_WEIGHT, numeric=True))
+        if support is None:
+            support = self._numbers(self._take(_SCORE, numeric=True))
+            if weight is None and support is not None and np.isin(support, (0, 1)).all():
+                weight = support  # It says whether there is an edge.
         if weight is not None:
             # Beside a class or papers, a weight is the mode of regulation, as in decoupler.
             if sign is None and (is_curated or (weight < 0).any()):
@@ -65,7 +68,9 @@ class Evidence:
         found = {"sign": sign, "probability": probability, "support": support}
         edges = self._edges.assign(**{name: x for name, x in found.items() if x is not None})
         if weight is not None and probability is None and (weight == 0).any():
-            self._note(f"rows with a weight of 0 are no edges: {(weight == 0).sum():,} left out")
+            self._note(
+                f"rows with a weight or score of 0 are no edges: {(weight == 0).sum():,} left out"
+            )
             return edges[weight != 0]
         return edges
 
@@ -154,8 +159,7 @@ class Evidence:
         unused = [x for x in self._left if any(x.distinct) and not x.numbers_rows]
         for column in unused if may_deny else []:
             words = {text for text in column.words if not is_missing(text)}
-            words = {re.sub(r"(?<=\d)[.,]0+$", "", text) for text in words}
-            denies = words & NO and (words <= YES | NO | {"-1"} or holds_words(words))
+            denies = words & NO and (words <= YES | NO | {"-1", "-1.0"} or holds_words(words))
             if denies and not re.fullmatch(_KIND_OF_EVIDENCE, column.key):
                 cause = "name this column 'probability' if it says which edges hold"
                 raise self._grid.error(f"{cause}, or else remove it", 0, column.at)
@@ -176,6 +180,12 @@ def count_papers(edges: pd.DataFrame, papers: np.ndarray) -> Floats:
         of_pair.setdefault(pair, set()).update(of_row)
     counts[repeated] = [len(of_pair[pair]) for pair in pairs]
     return counts
+
+
+def describes_edges(key: str) -> bool:
+    """Say whether a heading is that of a sign, a probability or support."""
+    headings = [_SIGN, _WEIGHT, _PAPERS, _SCORE, _P_VALUE, "probability|prob|support"]
+    return bool(re.fullmatch("|".join(headings), key))
 
 
 def holds_signs(column: Column) -> bool:
@@ -211,5 +221,6 @@ def _lists_pubmed_ids(column: Column) -> bool:
 
 def _papers(text: str) -> set[str]:
     """Return the PubMed numbers in a cell or, if it has none, its parts."""
-    parts = [] if is_missing(text) else re.findall(r"\d{5,}", text) or re.split("[;|]", text)
-    return set(parts)
+    if is_missing(text.strip("-")):
+        return set()
+    return set(re.findall(r"\d{5,}", text) or re.split("[;|]", text))

@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 import numpy as np
 import pandas as pd
 
-from skgenenet.io.cells import decimal_marks
-from skgenenet.io.edge_evidence import Evidence, holds_signs
+from skgenenet.base.messages import listing
+from skgenenet.exceptions import PriorWarning, warn
+from skgenenet.io.cells import decimal_marks, is_missing
+from skgenenet.io.edge_evidence import Evidence, describes_edges, holds_signs
 from skgenenet.io.grid import Grid, below_titles, holds_words, read_grid
 from skgenenet.io.networks import parse_gmt, parse_graphml
 from skgenenet.io.records import (
@@ -24,7 +26,7 @@ from skgenenet.io.source import FilePath
 type Counter = Callable[[Iterable[str]], int]
 
 # A heading is a role, and perhaps the kind of name. The first role that a table has counts.
-_KINDS = ["genesymbol", "symbol", "genename", "name", "gene", "", "geneid", "id"]
+_KINDS = ["genesymbol", "symbol", "genename", "name", "gene", "", "geneid", "id", "locus", "entrez"]
 _REGULATOR = ["regulators?|tfs?|transcriptionfactors?|regulatory", "source|from|gene1"]
 _TARGET = ["targets?|tg|regulated|to|gene2|geneshortname", "genes?|symbol|name|id"]
 
@@ -54,6 +56,8 @@ def parse_edges(
     if _is_matrix(grid):
         grid = grid if is_frame else below_titles(grid, _names_rows)
         return _edge_matrix(grid, regulators)
+    if grid.separator == "\t" and not isinstance(source, pd.DataFrame) and _holds_sets(grid):
+        return parse_gmt(source, genes)
     is_numbered = is_frame and grid.cells[0].tolist() == list(range(grid.cells.shape[1]))
     bare = under_empty_header(grid.rows(slice(int(is_numbered), None)))
     columns = columns_of(bare)
@@ -63,7 +67,8 @@ def parse_edges(
 
 
 def _role(heading: str, roles: list[str]) -> re.Match | None:
-    return re.fullmatch(f"({'|'.join(roles)})({'|'.join(_KINDS)})", heading_key(heading))
+    key = re.sub("^(name|symbol)(tf|target)$", r"\2\1", heading_key(heading))
+    return re.fullmatch(f"({'|'.join(roles)})({'|'.join(_KINDS)})", key)
 
 
 def _is_header(row: list[str]) -> bool:
@@ -130,6 +135,12 @@ def _edge_list(
     return edges
 
 
+def _holds_sets(grid: Grid) -> bool:
+    """Recognise GMT under another suffix, by its blank descriptions or its long, uneven rows."""
+    is_blank = grid.cells.shape[1] > 2 and all(map(is_missing, grid.texts(grid.cells[:, 1])))
+    return is_blank or np.ptp(grid.widths) > 10
+
+
 def _starts_with_edge(grid: Grid, columns: list[Column], genes: Counter) -> bool:
     """Say whether the first row is like the others, and so is no header in unknown words."""
     first = grid.texts(grid.cells[1])
@@ -163,26 +174,35 @@ def _names_rows(heading: str) -> bool:
     return bool(_role(heading, _REGULATOR) or _role(heading, _TARGET[:1]))
 
 
+def _corner(header: list[str]) -> int:
+    """Return the column of a matrix's row names, before which CellOracle has its peaks."""
+    keys = [*map(heading_key, header[:3])]
+    return keys.index("geneshortname") if "geneshortname" in keys else 0
+
+
 def _is_matrix(grid: Grid) -> bool:
     """A matrix has names above columns of numbers; a list of numbered genes has none."""
-    if min(grid.cells.shape) < 2:
+    top = grid.texts(grid.cells[np.argmax((grid.cells[:20] != "").sum(axis=1) > 1)])
+    corner, last = _corner(top), grid.cells[1:][-20:]
+    if not last[:, corner + 2 :].size or any(map(holds_words, last[-1:, corner + 1 : 50].T)):
         return False
-    top = grid.texts(grid.cells[np.argmax((grid.cells[:20] != "").sum(axis=1) > 1) or 0])
-    corner = next((at for at, text in enumerate(top[:3]) if _names_rows(text)), 0)
-    last = grid.cells[-min(len(grid.cells) - 1, 20) :]
-    if not last[:, corner + 1 :].size or any(map(holds_words, last[-1:, corner + 1 : 50].T)):
+    if len(top) < 10 and any(describes_edges(heading_key(text)) for text in top):
         return False
-    is_numbered = top[:2] == ["0", "1"] and grid.separator is None
     if _names_rows(top[corner]) or not top[0]:
         return True
-    return not is_numbered and holds_words(top[1:]) and holds_words(last[:, 0])
+    return holds_words(top[1:]) and holds_words(last[:, 0])
 
 
 def _edge_matrix(grid: Grid, regulators: Counter) -> pd.DataFrame:
     header = grid.texts(grid.cells[0])
-    # CellOracle has a column of peaks before that of the genes.
-    corner = next((at for at, text in enumerate(header[:3]) if _names_rows(text)), 0)
+    corner = _corner(header)
     down, across = grid.texts(grid.cells[1:, corner]), header[corner + 1 :]
+    for row in [k for k, name in enumerate(down, 1) if name.lower() in ("", "total")][:1]:
+        raise grid.error("this row is no gene's; name or remove it", row)
+    if ignored := [*filter(None, header[:corner])]:
+        warn(
+            PriorWarning(f"{grid.name}: these columns are ignored: {listing(map(repr, ignored))}.")
+        )
     in_rows = bool(_role(header[corner], _REGULATOR))
     if not _names_rows(header[corner]):
         shares = [regulators(side) / len(side) for side in (down, across)]

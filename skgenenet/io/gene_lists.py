@@ -46,7 +46,7 @@ def _lists_regulators(grid: Grid) -> bool:
 
 
 def _is_flag(column: Column) -> bool:
-    return bool(column.words) and column.words <= YES | NO | {"na", "1.0", "0.0"}
+    return bool(column.words) and column.words <= YES | NO | {"na"}
 
 
 def _name_columns(grid: Grid) -> list[list[str]]:
@@ -63,7 +63,7 @@ def _name_columns(grid: Grid) -> list[list[str]]:
     named = named or [x for x in columns if _is_heading(x.heading)]
     if not named and len(columns) != 1:
         raise grid.error("there are several columns; head the one with the names 'regulator'", 0)
-    chosen = says[0].map(lambda x: x.lower() in YES | {"1.0"}, bool) if says else slice(None)
+    chosen = says[0].map(lambda x: x.lower() in YES, bool) if says else slice(None)
     return [[*filter(None, column.texts[chosen])] for column in named or columns]
 
 

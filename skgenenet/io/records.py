@@ -11,8 +11,8 @@ import pandas as pd
 from skgenenet.io.cells import keyword
 from skgenenet.io.grid import Grid
 
-YES = {"true", "yes", "y", "1", "known"}
-NO = {"false", "no", "n", "0", "excluded", "absent", "rejected", "refuted"}
+YES = {"true", "yes", "y", "1", "1.0", "known"}
+NO = {"false", "no", "n", "0", "0.0", "excluded", "absent", "rejected", "refuted"}
 # What R and pandas call the row numbers that they wrote themselves.
 _ROW_NUMBERS = re.compile(r"x|unnamed0|1|index")
 

@@ -14,7 +14,8 @@ from skgenenet.study.tables import as_pandas
 # How directly a name means a gene.
 IDENTIFIER, SYMBOL, ALIAS, ORTHOLOGUE, ORTHOLOGUES_ALIAS = range(5)
 # Only Ensembl and RefSeq define versions: AT1G01010.1 is a transcript, and RP11-34P13.7 a gene.
-_VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NXYW][MRP]_\d+)\.\d+(_\d+)?", re.IGNORECASE)
+# An Entrez number gains a .0 in a column with gaps.
+_VERSIONED = re.compile(r"(ENS[A-Z]*\d+|[NXYW][MRP]_\d+|\d+(?=\.0$))\.\d+(_\d+)?", re.IGNORECASE)
 
 
 def unversioned(name: Hashable) -> str:

@@ -57,7 +57,7 @@ KINDS = {
     "omnipath": (
         "source~target~source_genesymbol~target_genesymbol~is_directed~is_stimulation~"
         "is_inhibition~consensus_direction~dorothea_level\n"
-        "P1~P3~A~C~1~1~1~0~A;D\nP2~P4~B~D~1~0~1~1~B\n",
+        "P1~P3~A~C~1~1~1~0~A;D\nP2~P4~B~D~1~0.0~1.0~1~B\n",
         [0, -1],
         [5, 4],
     ),
@@ -74,6 +74,11 @@ KINDS = {
         "peak_id,gene_short_name,A,B\np1,C,1.0,0.0\np2,C,1.0,0.0\np3,D,0.0,1.0\n",
         [0, 0],
         NONE,
+    ),
+    "tflink": (
+        "UniprotID.TF,Name.TF,Name.Target,PubmedID\nP1,A,C,1000001\nP2,B,D,-\n",
+        [0, 0],
+        [1, 0],
     ),
     "sif": ("A~activates~C\nB~inhibits~D\n", [1, -1], NONE),
     "words": ("TF,Target,Mode of Regulation\nA,C,Stimulation\nB,D,Unknown\n", [1, 0], NONE),
@@ -128,6 +133,10 @@ def test_gene_sets(save, text, expected):
     assert edges(read_prior(save(text, "sets.gmt"))) == expected
 
 
+def test_gene_sets_under_another_suffix(save):
+    assert edges(read_prior(save("A~~C~D\nB~~D\n"))) == ["A>C", "A>D", "B>D"]
+
+
 def test_gene_sets_of_experiments_without_descriptions(save):
     text = "A_1000001_HELA~C~D\nA_1000001_K562~D~C\nA_1000002_HELA~C\nB_1000003_HELA~D~C\n"
     with pytest.warns(PriorWarning, match="as A for A_1000001_HELA"):
@@ -142,7 +151,8 @@ def test_gene_sets_of_experiments_without_descriptions(save):
         ("TF,target,effect\nA,C,activation\nB,D,binding\n", "no signs.*binding", ["A>C", "B>D"]),
         ("TF,target,tissue\nA,C,liver\n", "ignored: 'tissue'", ["A>C"]),
         ("TF,target,sign\nA,C,1\nB,D,0\n", "a sign of 0 is read as unknown", ["A>C", "B>D"]),
-        ("TF,Gene,Input\nA,C,1\nB,D,0\n", "weight of 0 are no edges", ["A>C"]),
+        ("TF,Gene,Input\nA,C,1\nB,D,0\n", "of 0 are no edges", ["A>C"]),
+        ("TF,Gene,score\nA,C,1\nB,D,0\n", "of 0 are no edges", ["A>C"]),
         ("TF,target,pvalue\nA,C,0.01\nB,D,0.9\n", "the 1 with p above", ["A>C", "B>D"]),
         ("TF,target\nA,1-Mar\n", "into dates: 1-Mar", ["A>1-Mar"]),
     ],

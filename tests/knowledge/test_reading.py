@@ -118,6 +118,9 @@ def test_a_written_table_is_read_back(tmp_path):
     ("text", "message"),
     [
         ("A,B,1\nB,A,0\n", "line 1, column 3: name this column 'probability'"),
+        ("factor,target,score\nA,B,1\n", "line 1: .*needs a column named 'regulator'"),
+        ("target,sign,score\nB,1,1\n", "line 1: .*needs a column named 'regulator'"),
+        ("target,A,B\nC,1,0\nTotal,1,0\n", "line 3: this row is no gene's"),
         ("bound,by\nA,B\n", "line 1: .*needs a column named 'regulator'"),
         ("regulator,target,probability\nA,B,80\n", "line 2, column 'probability': '80' is not a"),
         ("regulator,target,probability\nA,B,1\nA,B,0\n", "line 3: the edge A -> B stands above"),

@@ -46,7 +46,7 @@ def test_versions_go_only_where_the_format_has_them():
 
 
 def test_numbers_match_as_text_or_integers():
-    assert GeneNames([4609, "5978"]).find(["4609", 4609.0, 5978]) == [4609, 4609, "5978"]
+    assert GeneNames([4609, "5978"]).find(["4609", "4609.0", 5978]) == [4609, 4609, "5978"]
 
 
 def test_what_a_user_types():
