@@ -38,8 +38,11 @@ def parse_edges(
 
     `genes` and `regulators` settle what the source leaves open, such as a matrix's direction.
     """
-    if is_frame := isinstance(source, pd.DataFrame):
-        grid = read_grid(source, decimal, _has_header)
+    is_frame = isinstance(source, pd.DataFrame)
+    if isinstance(source, pd.DataFrame):
+        if source.columns.empty:
+            raise ValueError("prior must be a DataFrame with the columns regulator and target.")
+        grid = read_grid(_with_row_names(source), decimal, _has_header)
     elif re.search(r"\.gmt(\.txt)?(\.gz)?$", str(source), re.IGNORECASE):
         return parse_gmt(source, genes)
     elif str(source).lower().endswith(".graphml"):
@@ -64,6 +67,19 @@ def parse_edges(
     if len(columns) < 2 or not (is_numbered or _starts_with_edge(bare, columns, genes)):
         raise _lacks_header(grid)
     return _edge_list(bare, columns, *_unnamed_ends(bare, columns, genes), keeps_labels=is_frame)
+
+
+def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
+    """Make the index a column if it names genes, as a matrix's does even where they are numbers."""
+    if _is_header([*map(str, frame.columns)]):
+        return frame.reset_index(drop=True)
+    is_numbered = frame.index.names == [None] and frame.index.dtype.kind in "iu"
+    has_labels = isinstance(frame.columns, pd.RangeIndex) or isinstance(frame.index, pd.RangeIndex)
+    if is_numbered and (has_labels or not all(map(pd.api.types.is_numeric_dtype, frame.dtypes))):
+        return frame
+    return frame.reset_index(
+        names=[name or "" for name in frame.index.names], allow_duplicates=True
+    )
 
 
 def _role(heading: str, roles: list[str]) -> re.Match | None:
@@ -138,7 +154,7 @@ def _edge_list(
 def _holds_sets(grid: Grid) -> bool:
     """Recognise GMT under another suffix, by its blank descriptions or its long, uneven rows."""
     is_blank = grid.cells.shape[1] > 2 and all(map(is_missing, grid.texts(grid.cells[:, 1])))
-    return is_blank or np.ptp(grid.widths) > 10
+    return is_blank or int(np.ptp(grid.widths)) > 10
 
 
 def _starts_with_edge(grid: Grid, columns: list[Column], genes: Counter) -> bool:

@@ -1,19 +1,5 @@
-"""The readers of priors and lists, as `skgenenet.io` offers them. They import this package."""
+"""The readers of priors and lists, as `skgenenet.io` offers them."""
 
-from typing import Any
+from skgenenet.knowledge.reading import read_prior, read_regulators
 
-import pandas as pd
-
-
-def read_prior(*arguments: Any, **options: Any) -> pd.DataFrame:
-    """Call `skgenenet.knowledge.reading.read_prior`."""
-    from skgenenet.knowledge import reading
-
-    return reading.read_prior(*arguments, **options)
-
-
-def read_regulators(*arguments: Any, **options: Any) -> list:
-    """Call `skgenenet.knowledge.reading.read_regulators`."""
-    from skgenenet.knowledge import reading
-
-    return reading.read_regulators(*arguments, **options)
+__all__ = ["read_prior", "read_regulators"]

@@ -107,6 +107,8 @@ def choose_regulators(
     """
     genes, perturbed = courses.genes, courses.perturbations.genes
     names, notes = names or GeneNames(genes), []
+    if len(prior) and not prior["target"].isin(genes).any():
+        raise _no_edge(prior, genes, names.label)
     with_regulons = _with_regulons(prior, genes)
     # Under a name that the annotation lacks, a measured gene could pass for an unmeasured one.
     unknown = names.unknown(with_regulons)
@@ -200,10 +202,7 @@ def find_candidates(
         usable
     )
     if len(table) and not usable.any():
-        raise ValueError(
-            "No prior edge joins a regulator and another modelled gene: the prior has "
-            f"{_edges(table, label)}, and the data have {listing(modelled, 3)}. {_TRANSLATE}"
-        )
+        raise _no_edge(table, modelled, label)
     notes = _unusable(table, source < 0, target < 0, ~usable, label) + _note(
         "These regulators are flat or not measured, so their activities come from their "
         "targets in the prior",
@@ -239,6 +238,9 @@ def _unusable(
     return [PriorWarning(f"{share}: {'; '.join(causes)}.")] if causes else []
 
 
-def _edges(table: pd.DataFrame, label: Callable) -> str:
+def _no_edge(table: pd.DataFrame, genes: pd.Index, label: Callable) -> ValueError:
     ends = zip(label(table["regulator"]), label(table["target"]), strict=True)
-    return listing(map(" -> ".join, ends), 3)
+    return ValueError(
+        "No prior edge joins a regulator and another modelled gene: the prior has "
+        f"{listing(map(' -> '.join, ends), 3)}, and the data have {listing(genes, 3)}. {_TRANSLATE}"
+    )

@@ -57,6 +57,11 @@ def test_unusable_edges_are_counted_by_cause():
     )
 
 
+def test_a_prior_in_other_names_asks_for_an_annotation():
+    with pytest.raises(ValueError, match=r"MYC -> TERT, and the data have g0.*annotation"):
+        choose_regulators(courses(GENOME_WIDE), None, check_prior(prior(["MYC"], ["TERT"])))
+
+
 def test_a_database_is_not_certain():
     data = courses(60)
     table = check_prior(prior(data.genes[1:], ["g0"]).assign(probability=1))

@@ -117,6 +117,16 @@ def test_numbered_genes_without_a_header_are_no_matrix(save):
     assert as_prior(pd.read_csv(path, sep="\t", header=None))["target"].tolist() == [21, 22, 23]
 
 
+@pytest.mark.parametrize("targets", [["C", "D"], [7, 9]])
+def test_a_frames_index(targets):
+    expected = [f"A>{targets[0]}", f"B>{targets[1]}"]
+    matrix = pd.DataFrame([[1, 0], [0, 1]], targets, ["A", "B"])
+    assert edges(read_prior(matrix, regulators=["A", "B"])) == expected
+    assert edges(read_prior(matrix.astype(bool).rename_axis("target"))) == expected
+    table = pd.DataFrame({"regulator": ["A", "B"], "target": targets}, ["x", "y"])
+    assert edges(as_prior(table)) == edges(as_prior(table.set_index("regulator"))) == expected
+
+
 def test_symbols_beside_identifiers_without_a_header(save):
     assert edges(read_prior(save("A~11~C~13\nA~11~D~14\nB~12~D~14\n"))) == ["A>C", "A>D", "B>D"]
 
