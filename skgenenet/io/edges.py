@@ -73,9 +73,10 @@ def _with_row_names(frame: pd.DataFrame) -> pd.DataFrame:
     """Make the index a column if it names genes, as a matrix's does even where they are numbers."""
     if _is_header([*map(str, frame.columns)]):
         return frame.reset_index(drop=True)
+    frame = frame.astype(int) if (frame.dtypes == "bool").all() else frame
     is_numbered = frame.index.names == [None] and frame.index.dtype.kind in "iu"
-    has_labels = isinstance(frame.columns, pd.RangeIndex) or isinstance(frame.index, pd.RangeIndex)
-    if is_numbered and (has_labels or not all(map(pd.api.types.is_numeric_dtype, frame.dtypes))):
+    is_plain = isinstance(frame.columns, pd.RangeIndex) or isinstance(frame.index, pd.RangeIndex)
+    if is_numbered and (is_plain or not all(map(pd.api.types.is_numeric_dtype, frame.dtypes))):
         return frame
     return frame.reset_index(
         names=[name or "" for name in frame.index.names], allow_duplicates=True
