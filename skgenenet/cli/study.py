@@ -127,7 +127,7 @@ def make_network(study: Study, options: Namespace) -> ARDNetworkInferrer:
 class Questions(NamedTuple):
     """The genes to silence in each experiment, and the inputs' values there and in forecasts.
 
-    One `can_silence` a gene unless the values could be either logarithms or Ct values.
+    One `can_silence` a gene unless the values could be on another scale than the one taken.
     """
 
     knockouts: list[list[Hashable]]
@@ -149,8 +149,8 @@ def read_questions(study: Study, found: DataCheck, options: Namespace) -> Questi
     knockouts = [find_genes([text], known, symbols) for text in options.knockout]
     if knockouts and options.level is None and found.could_be_ct:
         raise ValueError(
-            "These values could be logarithms or qPCR cycle thresholds, so --knockout needs "
-            "--scale log, --scale ct, or --level."
+            "The scale of these values is in doubt, so --knockout needs --scale log (base 2), "
+            "--scale ct or --scale linear; or --level."
         )
     categories = find_categories(study.expression, study.inputs)
     held = held_inputs(options.hold, study.inputs, categories)

@@ -21,7 +21,7 @@ from skgenenet.io.cells import decimal_marks, either_mark, is_missing, shown, to
 from skgenenet.io.source import FilePath, check_size, faults_reported, split_worksheet, text_lines
 
 # Lines that are no part of any table: GEO's metadata, Excel's hint, a code fence, a remark.
-_NO_ROW = re.compile(
+NO_ROW = re.compile(
     r'[\s,;"]*$|"?!s(eries|ample)_|sep=.\s*$|```|#[^\t,;]*[\s,;]*$|"?# ?Program:', re.IGNORECASE
 )
 _QUOTED = re.compile(r'"[^"]*"')
@@ -61,6 +61,15 @@ class Grid:
     def texts(self, cells: np.ndarray) -> list[str]:
         """Return a row or column of cells as trimmed text."""
         return [shown(cell, self.given_decimal) for cell in cells.tolist()]
+
+    @property
+    def whole(self) -> Grid:
+        """The grid of every cell, which an excerpt has yet to read."""
+        return self
+
+    def column(self, at: int, top: int = 1) -> list[str]:
+        """Return a column as trimmed text, from the row `top` on."""
+        return self.texts(self.cells[top:, at])
 
     def place(self, row: int | None = None, column: object = None) -> str:
         """Name a place; a `column` is its heading, or its number from 1."""
@@ -152,23 +161,24 @@ def read_grid(
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
     if isinstance(source, pd.DataFrame):
-        return _frame_grid(source, decimal)
+        return frame_grid(source, decimal)
     name, (file, worksheet) = os.fspath(source), split_worksheet(source)
     with faults_reported(name, save_as="'CSV UTF-8' or as .xlsx"):
         check_size(file.stat().st_size)
         if file.suffix.lower() == ".xlsx":
             grid = _worksheet_grid(name, file, worksheet, decimal, suits)
         else:
-            grid = _text_grid(name, text_lines(file), decimal)
+            grid = text_grid(name, text_lines(file), decimal)
     if not grid.cells.size:
         raise FileFormatError(f"{name}: the file is empty.")
     return grid
 
 
-def _text_grid(name: str, lines: list[str], decimal: str | None) -> Grid:
+def text_grid(name: str, lines: list[str], decimal: str | None, n_further: int = 0) -> Grid:
+    """Split lines into cells. The file has `n_further` rows below these."""
     is_gct = lines[0].startswith(("#1.2", "#1.3"))
     lines = [
-        "" if _NO_ROW.match(line) and not line.count('"') % 2 else line + "\n" for line in lines
+        "" if NO_ROW.match(line) and not line.count('"') % 2 else line + "\n" for line in lines
     ]
     separator = _separator([_QUOTED.sub("", line[:5000]) for line in lines if line])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
@@ -182,6 +192,9 @@ def _text_grid(name: str, lines: list[str], decimal: str | None) -> Grid:
         end = reader.line_num
     if is_gct and len(rows) > 1:  # It states its size, and how many rows describe the samples.
         n_described = int([*rows[0], "", "", ""][3] or 0)
+        n_stated, n_found = int(rows[0][0]), len(rows) + n_further - 2 - n_described
+        if n_found < n_stated:
+            raise ValueError(f"line 2 states {n_stated} rows, but it is cut short after {n_found}")
         for part in (rows, numbers):
             del part[2 : 2 + n_described], part[0]
     widths = np.array([len(row) for row in rows], int)
@@ -262,16 +275,15 @@ def _read_workbook(file: Path, data_only: bool) -> dict[str, np.ndarray]:
     return {title: np.where(pd.isna(table), "", table) for title, table in cells.items()}
 
 
-def _frame_grid(frame: pd.DataFrame, decimal: str | None) -> Grid:
+def frame_grid(frame: pd.DataFrame, decimal: str | None, name: str = "the DataFrame") -> Grid:
+    """Return a DataFrame's cells, with its index unless that numbers the rows."""
     is_numbered = frame.index.names == [None] and frame.index.dtype.kind in "iu"
-    index = (
-        pd.DataFrame() if is_numbered else frame.index.to_frame(index=False, allow_duplicates=True)
-    )
-    header = [*(name or "" for name in frame.index.names[: index.shape[1]]), *frame.columns]
-    body = [part.to_numpy(object, na_value="") for part in (index, frame) if part.shape[1]]
-    return _cell_grid(
-        "the DataFrame", np.vstack([np.array(header, object), np.hstack(body)]), decimal
-    )
+    levels = range(0 if is_numbered else frame.index.nlevels)
+    index = pd.DataFrame({k: frame.index.get_level_values(k) for k in levels})
+    header = [*(level or "" for level in frame.index.names[: index.shape[1]]), *frame.columns]
+    body = np.hstack([part.astype(object).to_numpy() for part in (index, frame) if part.shape[1]])
+    cells = np.vstack([np.array(header, object), np.where(pd.isna(body), "", body)])
+    return _cell_grid(name, cells, decimal)
 
 
 def _cell_grid(name: str, cells: np.ndarray, decimal: str | None) -> Grid:

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
+from io import BytesIO, TextIOWrapper
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -18,7 +19,7 @@ from skgenenet.exceptions import FileFormatError
 type FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**30
-_CHUNK = 2**20
+_CHUNK = 2**26
 _WORKSHEET = re.compile(r"(.*\.xlsx):(.+)", re.IGNORECASE)
 
 
@@ -43,16 +44,27 @@ def faults_reported(name: str, save_as: str) -> Iterator[None]:
         raise FileFormatError(f"{name}: {error}.") from None
 
 
+def file_bytes(file: Path) -> bytes:
+    """Read a text file's content, gzipped if the name ends in ``.gz``."""
+    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
+    with opener(file, "rb") as stream:
+        # In pieces, because a gzipped file's size is known only once it has been read.
+        chunks = list(islice(iter(partial(stream.read, _CHUNK), b""), MAX_BYTES // _CHUNK + 1))
+    check_size(sum(map(len, chunks)))
+    return b"".join(chunks)
+
+
+def split_lines(content: bytes) -> list[str]:
+    """Return the lines of UTF-8 text."""
+    text = TextIOWrapper(BytesIO(content), encoding="utf-8-sig").read()
+    if "\0" in text:
+        raise ValueError("it holds zero bytes, so it is damaged or is not UTF-8 text")
+    return text.split("\n")
+
+
 def text_lines(file: Path) -> list[str]:
     """Read the lines of UTF-8 text, gzipped if the name ends in ``.gz``."""
-    opener: Any = gzip.open if file.suffix.lower() == ".gz" else open
-    with opener(file, "rt", encoding="utf-8-sig") as stream:
-        # In pieces, because a gzipped file's size is known only once it has been read.
-        chunks = list(islice(iter(partial(stream.read, _CHUNK), ""), MAX_BYTES // _CHUNK + 1))
-    check_size(sum(map(len, chunks)))
-    if any("\0" in chunk for chunk in chunks):
-        raise ValueError("it holds zero bytes, so it is damaged or is not UTF-8 text")
-    return "".join(chunks).split("\n")
+    return split_lines(file_bytes(file))
 
 
 def check_size(n_bytes: int) -> None:

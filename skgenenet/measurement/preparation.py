@@ -59,8 +59,7 @@ class Preparation:
     batches : BatchOffsets or None
     scale : Scale
     silent : ndarray of shape (n_modelled,) or None
-        The level of a gene that is knocked out, in the user's units. None for logarithms that
-        could be Ct values.
+        The level of a gene that is knocked out, in the user's units. None if the scale is in doubt.
     inputs : InputScale
     step : float
         The median time step, which is the models' unit of time.
@@ -121,8 +120,10 @@ class Preparation:
         """Return every gene's level when it is knocked out, or ask for the scale."""
         if self.silent is None:
             raise ValueError(
-                "These values could be logarithms or qPCR cycle thresholds, so it is unclear which "
-                'way a silenced gene goes. Fit with scale="log" or scale="ct".'
+                "These values could be logarithms, qPCR cycle thresholds or plain levels, so a "
+                'silenced gene\'s level and its fold changes are unclear. Fit with scale="log" or '
+                'scale="ct", or with scale="linear". Logarithms are to base 2: multiply log10 '
+                "values by 3.32."
             )
         levels = np.nan_to_num(self.level) * (self.kind not in AMOUNTS)
         levels[self.modelled] = self.silent
@@ -192,7 +193,7 @@ def prepare_measurements(
         offsets=sample_offsets,
         batches=batches,
         scale=gene_scale,
-        silent=None if guess.could_be_ct else _silent_levels(courses, kind),
+        silent=None if guess.in_doubt else _silent_levels(courses, kind),
         inputs=InputScale.of(standard),
         step=step,
     )

@@ -57,12 +57,15 @@ def _barely_detected(courses: TimeCourses, kind: str) -> Bools:
 def empty_samples(courses: TimeCourses) -> Bools:
     """Return the rows in which all genes have one value, as when nothing was detected.
 
-    Series that all start so are exempt: that is what ratios to the start look like.
+    Series that all start so are exempt: that is what ratios to the start look like. So is an
+    unperturbed start or steady state of zeros among log ratios, whose reference it is.
     """
     low, high = np.fmin.reduce(courses.rows, axis=1), np.fmax.reduce(courses.rows, axis=1)
     flat = (low == high) & ((~np.isnan(courses.rows)).sum(axis=1) >= MIN_GENES_FOR_EMPTY)
     starts = courses.first[courses.point]
     if flat[starts].all():
         flat &= ~starts
+    if (low < 0).any():
+        flat &= ~(starts & (low == 0) & (courses.perturbations.strains == 0)[courses.point])
     # Where many rows are flat, the table is coarse, and they are no failures.
     return flat & (flat.mean() < 0.25)

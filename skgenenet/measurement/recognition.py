@@ -20,14 +20,18 @@ MAX_BACKGROUND = 0.1
 MIN_COUNTED_GENES, MIN_ESTIMATED_GENES = 5, 16
 # The power of the level by which noise grows is 0.5 to 1 for amounts, and at most 0 for logarithms.
 MIN_NOISE_GROWTH = 0.3
+# So many genes' amounts never lie in a narrow range; and few genes span so many doublings.
+MANY_GENES, MAX_DOUBLINGS = 200, 6.0
+# Logarithms to base 10 stay below this; amounts that small reach down to a share of the highest.
+MAX_LOG10, MAX_LOWEST_SHARE = 6.0, 0.15
 
 
 class ScaleGuess(NamedTuple):
-    """The scale, the reason for it in words, and whether logarithms could be Ct values instead."""
+    """The scale, the reason for it in words, and whether a fold change must ask for it."""
 
     kind: str
     reason: str
-    could_be_ct: bool = False
+    in_doubt: bool = False
 
 
 def guess_scale(courses: TimeCourses) -> ScaleGuess:
@@ -54,13 +58,30 @@ def guess_scale(courses: TimeCourses) -> ScaleGuess:
             return ScaleGuess("counts", "they are as noisy as counts, and their totals vary")
     if low > MIN_CT and high <= MAX_LOGARITHM:
         reason = f"they lie between {low:.3g} and {high:.3g}, as Ct values do too"
-        return ScaleGuess("log", reason, could_be_ct=True)
+        return ScaleGuess("log", reason, in_doubt=True)
     if MIN_LOG_INTENSITY < high < MAX_LOG_INTENSITY:
         if low > MIN_LOG_INTENSITY:
-            return ScaleGuess("log", f"they lie between {low:.3g} and {high:.3g}")
-        if high > MIN_HIGHEST_LOG and _noise_growth(level, noise, high) < MIN_NOISE_GROWTH:
-            return ScaleGuess("log", "they are small, and their noise does not grow with the level")
-    return ScaleGuess("linear", "none is negative, and they do not look like logarithms or counts")
+            in_doubt = high < MAX_LOG10 or _could_be_amounts(rows, level, noise)
+            return ScaleGuess("log", f"they lie between {low:.3g} and {high:.3g}", in_doubt)
+        if high > MIN_HIGHEST_LOG and _noise_growth(level, noise, high)[0] < MIN_NOISE_GROWTH:
+            reason = "they are small, and their noise does not grow with the level"
+            return ScaleGuess("log", reason, _could_be_log10(low, high))
+    growth, error = _noise_growth(level, noise, 0) if _could_be_log10(low, high) else (np.inf, 0)
+    reason = "none is negative, and they do not look like logarithms or counts"
+    return ScaleGuess("linear", reason, in_doubt=not growth - 2 * error > MIN_NOISE_GROWTH)
+
+
+def _could_be_log10(low: float, high: float) -> bool:
+    return MAX_LOWEST_SHARE * high < low and 1 < high < MAX_LOG10
+
+
+def _could_be_amounts(rows: Floats, level: Floats, noise: Floats) -> bool:
+    """Say whether a panel's noise may grow with the level, or its genes move too far for logs."""
+    if rows.shape[1] >= MANY_GENES:
+        return False
+    growth, error = _noise_growth(level, noise, 0)
+    spans = np.fmax.reduce(rows) - np.fmin.reduce(rows)
+    return bool(growth + error > 2 * MIN_NOISE_GROWTH or np.median(spans) > MAX_DOUBLINGS)
 
 
 def _levels_and_noise(courses: TimeCourses) -> tuple[Floats, Floats]:
@@ -79,10 +100,14 @@ def _has_poisson_noise(level: Floats, noise: Floats) -> bool:
     return bool(nan_quantile(spread, 0.2) > 0.5)
 
 
-def _noise_growth(level: Floats, noise: Floats, high: float) -> float:
-    """Return the power of the level by which noise grows, above the floor of log(x + 1)."""
-    usable = (level > max(high / 6, 1)) & (np.abs(noise) > 0)
+def _noise_growth(level: Floats, noise: Floats, high: float) -> tuple[float, float]:
+    """Return the power of the level by which noise grows, and its standard error.
+
+    Given the `high` of a table that may hold log(x + 1), the floor of that is left out.
+    """
+    usable = (level > (high and max(high / 6, 1))) & (np.abs(noise) > 0)
     if usable.sum() < 10:
-        return np.inf
+        return np.inf, np.inf
     x, y = np.log(level[usable]), np.log(np.abs(noise[usable]))
-    return float(np.mean((x - x.mean()) * y) / (x.var() + 1e-12))
+    growth = np.mean((x - x.mean()) * y) / (x.var() + 1e-12)
+    return float(growth), float(np.std(y - growth * x) / np.sqrt(len(x) * x.var() + 1e-12))

@@ -25,7 +25,7 @@ class DataCheck(NamedTuple):
     scale, excluded, samples, wild_values
         As the estimator's attributes of those names.
     could_be_ct : bool
-        Whether values that were taken for logarithms could be qPCR cycle thresholds.
+        Whether the values could be qPCR cycle thresholds, or on another scale than the one taken.
     perturbed : pandas.Index
         The genes that were set in any sample.
     """
@@ -47,7 +47,7 @@ def describe(
     study: Study, given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
 ) -> DataCheck:
     """Sum up the `given` data, with so many listed regulators and prior edges."""
-    (kind, reason, could_be_ct), excluded, samples, wild = problem.quality
+    (kind, reason, in_doubt), excluded, samples, wild = problem.quality
     lines = [
         *_design(study, given),
         f"The values are taken as {SCALE_WORDS[kind]}, because {reason}.",
@@ -76,7 +76,7 @@ def describe(
         lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
     perturbed = given.perturbations.genes
     notes = [*map(str, problem.notes)]
-    return DataCheck(lines, notes, kind, excluded, samples, wild, could_be_ct, perturbed)
+    return DataCheck(lines, notes, kind, excluded, samples, wild, in_doubt, perturbed)
 
 
 def _design(study: Study, given: TimeCourses) -> list[str]:

@@ -18,6 +18,7 @@ from skgenenet.knowledge.candidates import (
 )
 from skgenenet.knowledge.prior import check_prior
 from skgenenet.measurement.cells import Cells, Pools, looks_like_cells
+from skgenenet.measurement.mutants import unmoved_genes
 from skgenenet.measurement.preparation import DataQuality, Preparation, prepare_measurements
 from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.data.limits import check_size
@@ -101,6 +102,7 @@ def prepare(
         courses = courses.merged(into)
     candidates, prior_notes = find_candidates(courses, regulators, targets, table)
     notes += target_notes + _quality_notes(quality, preparation) + prior_notes
+    notes += unmoved_genes(given, preparation)
     if not given.is_ordered:
         notes.append(
             EvidenceWarning(

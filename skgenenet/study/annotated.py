@@ -17,7 +17,7 @@ from skgenenet.study.description import Description, read_design
 from skgenenet.study.frames import one_per_row
 from skgenenet.study.options import Options
 from skgenenet.study.symbols import Symbols
-from skgenenet.study.tables import named_columns
+from skgenenet.study.tables import named_columns, take_rows
 
 
 def read_annotated(
@@ -45,8 +45,7 @@ def read_annotated(
         pairs = zip(genes, map(str, var[column]), strict=True)
         attrs["symbols"] = Symbols((gene, x) for gene, x in pairs if not is_missing(x))
     rows, inputs = design.index.to_numpy(), description.inputs
-    if not np.array_equal(rows, np.arange(values.shape[0])):
-        values = values[rows]
+    values = take_rows(values, rows)
     columns = genes.rename(None).append(pd.Index(inputs, dtype=genes.dtype))
     samples = design.reset_index(drop=True)
     return values, samples, columns, inputs, data.obs_names[rows], attrs, description.stated

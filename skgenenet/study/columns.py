@@ -19,10 +19,17 @@ _KEY = re.compile(
     rf"|time([ _.]?points?)?(\s*[(\[].*[)\]]|[ _./]+(in[ _.])?({TIME_UNITS}|[hd]p[if])\.?)?)",
     re.IGNORECASE,
 )
-_CONDITION = re.compile(
-    r"(is_?)?(experiment|exp|condition|group|genotype|strain|treat(ment|ed)|dose|drug|control|plant"
-    r"|stim(ulus|ulat(ed|ion))?|infect(ed|ion)|induced|mutant|knockout|mouse|animal|donor|patient)",
-    re.IGNORECASE,
+_CONDITION_WORDS = (
+    "experiment exp condition group genotype strain treatment treated dose drug control plant stim "
+    "stimulus stimulated stimulation infected infection induced mutant knockout mouse animal donor "
+    "patient"
+)
+# Spelt out, since a genome's names are looked up among them.
+CONDITIONS = frozenset(
+    spell(prefix + word)
+    for word in _CONDITION_WORDS.split()
+    for prefix in ("", "is_")
+    for spell in (str.lower, str.capitalize, str.upper)
 )
 # BEELINE and slingshot number the pseudotimes of their branches.
 _BRANCH = re.compile(r"((sling)?pseudo[ _.]?time|lineage|curve)[ _.]?\d+", re.IGNORECASE)
@@ -41,11 +48,6 @@ def key_of(name: Hashable, column: pd.Series | pd.Index | None = None) -> str | 
     # E. coli has a gene named rep, and the fly one named Reps.
     may_be_gene = match[0].lower() in ("rep", "reps") and column is not None
     return None if may_be_gene and not holds_labels(column) else match.lastgroup
-
-
-def names_a_condition(name: Hashable) -> bool:
-    """Say whether a column's name, such as `genotype`, is one that people give to conditions."""
-    return isinstance(name, str) and _CONDITION.fullmatch(name) is not None
 
 
 def names_a_branch(name: str) -> bool:

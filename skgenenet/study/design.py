@@ -15,7 +15,7 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, warn
 from skgenenet.io.grid import holds_words
-from skgenenet.study.columns import holds_labels, names_a_condition
+from skgenenet.study.columns import CONDITIONS, holds_labels
 
 # Only the first few genes are suspected of being conditions whatever their names.
 N_LEADING = 3
@@ -63,9 +63,7 @@ def check_replicates(design: pd.DataFrame, others: pd.DataFrame, source: Source)
         column = others[name]
         suspected = holds_words(column.unique()) or name in design
         divides = divides_replicates(column, series, design["time"], suspected)
-        if not (
-            divides or (names_a_condition(name) and mixes_cells(column, series, design["time"]))
-        ):
+        if not (divides or (name in CONDITIONS and mixes_cells(column, series, design["time"]))):
             continue
         # A column that names the same replicates anew, such as their clones, is harmless.
         if any(_is_same_grouping(series, column, design[x]) for x in design.filter(_REPEATS)):
@@ -83,7 +81,7 @@ def check_genes(design: pd.DataFrame, values: Floats, genes: pd.Index, source: S
     if sparse.issparse(values):
         return
     for k in sorted({*range(min(N_LEADING, len(genes))), *conditions_among(genes)}):
-        column, is_named = pd.Series(values[design.index, k]), names_a_condition(genes[k])
+        column, is_named = pd.Series(values[design.index, k]), genes[k] in CONDITIONS
         if (is_named or holds_labels(column)) and divides_replicates(
             column, design["series"], design["time"], is_named
         ):
@@ -92,7 +90,7 @@ def check_genes(design: pd.DataFrame, values: Floats, genes: pd.Index, source: S
 
 def conditions_among(genes: pd.Index) -> list[int]:
     """Return the positions of the names, such as `treated`, that conditions have."""
-    return [k for k, name in enumerate(genes.tolist()) if names_a_condition(name)]
+    return sorted(genes.get_indexer_for([x for x in CONDITIONS if x in genes]).tolist())
 
 
 def split_restarts(design: pd.DataFrame, source: Source) -> pd.DataFrame:

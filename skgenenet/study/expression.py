@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -14,22 +14,33 @@ from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
 from skgenenet.io.anndata_files import is_annotated
 from skgenenet.io.cells import decimal_marks, respell
-from skgenenet.io.grid import Grid, below_titles, read_grid
+from skgenenet.io.counts import holds_one_sample, join_counts
+from skgenenet.io.excerpt import read_table
+from skgenenet.io.grid import Grid
 from skgenenet.io.source import FilePath, split_worksheet
 from skgenenet.study.annotated import read_annotated
 from skgenenet.study.columns import KEPT_LABELS
 from skgenenet.study.description import Description, read_design, require_times
-from skgenenet.study.layouts import Samples, join_sheet, read_layout, warn_left_out
+from skgenenet.study.layouts import Samples, read_layout, warn_left_out
 from skgenenet.study.options import Options
+from skgenenet.study.sheets import join_sheet
 from skgenenet.study.study import Study
 from skgenenet.study.symbols import Symbols
-from skgenenet.study.tables import as_labels, as_pandas
+from skgenenet.study.tables import as_labels, as_pandas, take_rows
 
 # A spreadsheet's sums, and the unassigned reads that HTSeq and STAR list among the genes.
-_TOTAL = re.compile(
-    r"(grand )?total|__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
-    r"|N_(unmapped|multimapping|noFeature|ambiguous)",
-    re.IGNORECASE,
+_TOTALS = [
+    *(
+        spell(x)
+        for x in ("total", "grand total")
+        for spell in (str, str.title, str.capitalize, str.upper)
+    ),
+    *("N_unmapped", "N_multimapping", "N_noFeature", "N_ambiguous"),
+    *("__no_feature", "__ambiguous", "__too_low_aQual", "__not_aligned", "__alignment_not_unique"),
+]
+# What counting programs append to a sample's name.
+_FILE_ENDING = re.compile(
+    r"([._-]?(ReadsPerGene\.out|htseq|featureCounts|quant|abundance|counts?|genes))+$", re.I
 )
 
 
@@ -61,7 +72,8 @@ def read_expression(
     ----------
     path : str, path, DataFrame, AnnData, or a list of files
         ``"book.xlsx:counts"`` names one of several worksheets. Each of several files is a series,
-        named after it.
+        named after it; or a sample, if it holds one, as from featureCounts, STAR, HTSeq, salmon or
+        kallisto.
     samples : str, path or DataFrame, optional
         A sample sheet, with a column of sample names; or BEELINE's file of pseudotimes.
     series : str or list of str, optional
@@ -81,7 +93,7 @@ def read_expression(
     perturbed : dict, optional
         For some series, the genes that were set in them, as in ``{"mutant": "PHO4"}``.
     layer : str, optional
-        The layer of an AnnData to read, in place of ``X``.
+        The layer of an AnnData to read, or "raw". By default ``X``, unless that is scaled.
     decimal : {".", ","}, optional
         The decimal mark, for the rare file whose numbers all look like ``1,234``.
 
@@ -126,24 +138,43 @@ def read_expression(
         raise ValueError("For a table, time must be the name of a column.")
     else:
         study = _read_tables(sources, as_pandas(samples), options, decimal)
-    study, notes = study.share_start()
+    # The rows are arranged by their numbers, so that the values are copied at most once.
+    arranged, notes = replace(study, values=np.arange(len(study.samples))).share_start()
     warn(*notes)
-    return (study if is_annotated(sources[0]) else _sorted(study)).to_frame()
+    rows, design = arranged.values, arranged.samples
+    if not is_annotated(sources[0]):
+        design = design.sort_values(["series", "time"], kind="stable")
+        rows = rows[design.index]
+    return replace(arranged, values=take_rows(study.values, rows), samples=design).to_frame()
 
 
-def _read_tables(sources: list[Any], samples: Any, options: Options, decimal: str | None) -> Study:
+def _read_tables(
+    sources: list[Any],
+    samples: Any,
+    options: Options,
+    decimal: str | None,
+    genes_of: Callable[[list[str]], Mapping] | None = None,
+) -> Study:
+    """Read tables and their sheet. `genes_of` maps transcripts to genes, as in `join_counts`."""
+
+    def is_key(name: str) -> bool:
+        return options.role(name) in ("series", "time")
+
     def table(source: Any) -> Grid:
-        grid = read_grid(source, decimal, _has_numbers)
-        return below_titles(grid, lambda name: options.role(name) in ("series", "time"))
+        return read_table(_with_numbered_genes(source), decimal, _has_numbers, is_key)
 
-    grids = [table(source) for source in sources]
-    absent: list[str] = []
+    grids, paths = [table(source) for source in sources], list[str]()
+    has_keys = any(is_key(name) for grid in grids for name in grid.texts(grid.cells[0, :3]))
+    if len(grids) > 1 and not has_keys and all(map(holds_one_sample, grids)):
+        names = [_FILE_ENDING.sub("", name) or name for name in _file_names(sources)]
+        grid, paths = join_counts(grids, names, genes_of)
+        grids = [grid]
     if samples is None:
         name, parts = listing(grid.name for grid in grids), [read_layout(x, options) for x in grids]
-        by = None
+        by, absent = None, list[str]()
     else:
-        sheet = table(samples)
-        name, (parts, by, absent) = sheet.name, _join(grids, sheet, options)
+        sheet = table(samples).whole
+        name, (parts, by, absent) = sheet.name, join_sheet(grids, sheet, options, paths)
     whole = _stack(parts, grids)
     files = None
     if len(parts) > 1 and not (samples is not None and "series" in map(options.role, whole.about)):
@@ -165,20 +196,13 @@ def _has_numbers(grid: Grid) -> bool:
     return grid.cells.shape[1] > 1 and sum(any(map(decimal_marks, row)) for row in rows) > 1
 
 
-def _join(grids: list[Grid], sheet: Grid, options: Options) -> tuple[list[Samples], str, list[str]]:
-    """Describe each table's samples. Any others in the sheet need labels that leave them out."""
-    parts, names = zip(*(join_sheet(grid, sheet, options) for grid in grids), strict=True)
-    at, absent = sheet.texts(sheet.cells[0]).index(str(names[0].name)), []
-    for row in 1 + np.setdiff1d(np.arange(len(sheet.cells) - 1), pd.concat(names).index):
-        texts = sheet.texts(sheet.cells[row])
-        folded = set(map(str.casefold, texts))
-        absent += (
-            labels := [x for x in options.leave_out if x.split("=")[-1].casefold() in folded]
-        )
-        if not labels:
-            files, ask = listing(x.name for x in grids), options.flag("leave_out", texts[at])
-            raise sheet.error(f"{files} has no sample {texts[at]!r}; drop it with {ask}", row, at)
-    return list(parts), str(names[0].name), absent
+def _with_numbered_genes(source: Any) -> Any:
+    """Keep an index of whole numbers, which may be Entrez's, unless it just counts the rows."""
+    if isinstance(source, pd.DataFrame) and source.index.names == [None]:
+        index = source.index
+        if index.is_unique and not index.equals(pd.RangeIndex(len(index))):
+            return source.rename_axis("")
+    return source
 
 
 def _stack(parts: list[Samples], grids: list[Grid]) -> Samples:
@@ -227,12 +251,11 @@ def _file_names(sources: list[Any]) -> list[str]:
 def _assemble(
     name: str, samples: Samples, genes: pd.Index, design: pd.DataFrame, description: Description
 ) -> Study:
-    values, inputs = samples.values, description.inputs
-    if not design.index.equals(pd.RangeIndex(len(values))):
-        values = values[design.index]
-    if totals := list(filter(_TOTAL.fullmatch, samples.genes)):
-        warn_left_out(name, "names", totals, "are totals and not genes")
-        values, genes = values[:, ~genes.isin(totals)], genes.drop(totals)
+    values, inputs = take_rows(samples.values, design.index), description.inputs
+    if any(name in genes for name in _TOTALS):
+        is_total = genes.isin(_TOTALS)
+        warn_left_out(name, "names", genes[is_total], "are totals and not genes")
+        values, genes = values[:, ~is_total], genes[~is_total]
     for column in design.filter([*inputs, *KEPT_LABELS]):
         if column in samples.genes:
             raise FileFormatError(f"{name}: {column!r} names both a gene and a design column.")
@@ -240,8 +263,3 @@ def _assemble(
     columns = genes.append(pd.Index(inputs)) if inputs else genes
     design = design.reset_index(drop=True)
     return Study(values, design, columns, list(inputs), None, attrs, description.stated)
-
-
-def _sorted(study: Study) -> Study:
-    samples = study.samples.sort_values(["series", "time"], kind="stable")
-    return replace(study, values=study.values[samples.index], samples=samples)

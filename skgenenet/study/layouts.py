@@ -10,16 +10,22 @@ import pandas as pd
 from skgenenet.arrays import Floats, Ints
 from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, FileFormatError, warn
-from skgenenet.io.cells import is_date, is_missing, keyword, respell, to_time
+from skgenenet.io.cells import either_mark, is_date, is_missing, keyword, respell, to_time
 from skgenenet.io.grid import Grid, holds_words
-from skgenenet.study.columns import SYMBOL_HEADING, holds_row_numbers, key_of
+from skgenenet.study.columns import KEYS, SYMBOL_HEADING, holds_row_numbers, key_of
 from skgenenet.study.headers import ASK_FOR_SHEET, read_headers
 from skgenenet.study.options import Options
 
+# Headings of what is known about a gene, other than its name.
+_ANNOTATION = re.compile(r"length|width|start|end$|strand|chr|seqname|type|desc")
 _GENE_HEADING = re.compile(
-    r"\D*(gene|id|name|symbol|probe|orf|locus|feature|transcript|protein|ensembl|agi|variable)\D*"
+    rf"(?!.*({_ANNOTATION.pattern}))\D*(gene|id|name|symbol|probe|orf|locus"
+    r"|feature|transcript|protein|ensembl|entrez|agi|variable)\D*"
 )
-_LONG_HEADING = re.compile(r"gene(id|name|symbol)?|symbol|variable|name|probe(id)?|feature|target")
+_LONG_HEADING = re.compile(
+    r"(entrez)?gene(id|name|symbol)?|entrez(id)?|symbol|variable|name|probe(id)?|feature|target"
+)
+_THOUSANDS = re.compile(r"[1-9]\d{0,2}\.\d{3}")
 _VALUE_HEADING = re.compile(r"values?|expr(ession)?|levels?|counts?|tpm|fpkm|rpkm|intensity")
 
 
@@ -55,7 +61,7 @@ def read_layout(grid: Grid, options: Options) -> Samples:
     # A matrix may have "time" in its corner, with the times beside it.
     are_times = all(to_time(name) for name in header[1:]) and holds_words(grid.cells[1:, 0])
     if {"time", "perturbed", "series"} & set(map(options.role, header)) and not are_times:
-        return _samples_in_rows(grid, options)
+        return samples_in_rows(grid.whole, options)
     if options.time is not None:
         raise grid.error(f"no column is named {options.time!r}; there are {listing(header, 8)}", 0)
     columns, about = read_headers(grid, options)
@@ -63,61 +69,17 @@ def read_layout(grid: Grid, options: Options) -> Samples:
         if (
             not holds_words(grid.cells[1:, at])
             and not _GENE_HEADING.fullmatch(keyword(header[at]))
+            and not _ANNOTATION.search(keyword(header[at]))
             and header[at] != options.gene_column
         ):
             cause = (
                 f"this header is not a time; {options.ask_for_time(header[at])}, or {ASK_FOR_SHEET}"
             )
             raise grid.error(cause, 0, at)
-    samples = _genes_in_rows(grid, 1, columns, options, "hold no numbers")
+    samples = genes_in_rows(grid, 1, columns, options, "hold no numbers")
     places = pd.DataFrame({x: [grid.place(0, header[at]) for at in columns] for x in about})
     _check_has_header(grid, columns, options)
     return samples._replace(about=about, places=places)
-
-
-def join_sheet(grid: Grid, sheet: Grid, options: Options) -> tuple[Samples, pd.Series]:
-    """Read a table whose samples a sheet describes; also return the sheet's names for them.
-
-    The rows of the sheet that this table lacks are left out.
-    """
-    about, places = describing_columns(sheet, np.arange(sheet.cells.shape[1]))
-    sides = grid.texts(grid.cells[0]), grid.texts(grid.cells[:, 0])
-    spellings = [{keyword(text).removeprefix("x"): text for text in side} for side in sides]
-
-    def matched(name: str, side: int) -> pd.Series:
-        """R and others change the punctuation of names."""
-        known = set(sides[side]) - {""}
-        return about[name].map(
-            lambda x: x if x in known else spellings[side].get(keyword(x).removeprefix("x") or "?")
-        )
-
-    choices = [
-        (matched(name, side).nunique(), -side, key_of(name) == "sample", bool(name), -k, name)
-        for k, name in enumerate(about)
-        for side in (0, 1)
-        if options.role(name) in (None, "sample", "replicate")
-    ]
-    n_matches, side, *_, name = max(choices, default=(0, 0, ""))
-    if not n_matches:
-        examples = listing(map(repr, sides[0][1:]), 3)
-        raise sheet.error(
-            f"no column names the samples of {grid.name}, whose first row has {examples}", 0
-        )
-    labels, found = pd.Index(sides[-side]), matched(name, -side).dropna()
-    for row in found.index[found.duplicated()][:1]:
-        raise FileFormatError(f"{places[name][row]}: the sample {found[row]!r} is listed twice.")
-    for row in found.index[found.isin(labels[labels.duplicated()])][:1]:
-        cause = f"{grid.name} has several samples named {found[row]!r}; name each its own way"
-        raise FileFormatError(f"{places[name][row]}: {cause}.")
-    positions = labels.get_indexer_for(found)
-    if side:
-        samples = _samples_in_rows(grid, options, first=1)
-        warn_left_out(grid.name, "rows", labels[1:].difference(found), f"are not in {sheet.name}")
-        samples = samples._replace(values=samples.values[positions - 1])
-    else:
-        samples = _genes_in_rows(grid, 1, positions, options, f"are not in {sheet.name}")
-    about, places = about.loc[found.index], places.loc[found.index]
-    return samples._replace(about=about, places=places, decimal=sheet.decimal), about[name]
 
 
 def describing_columns(grid: Grid, columns: Ints) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -142,7 +104,7 @@ def warn_left_out(name: str, what: str, labels: Iterable[object], reason: str) -
         warn(DataWarning(f"{name}: {what} that {reason} were left out: {listed}."))
 
 
-def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
+def samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
     """Read a column per gene, or a long table. The `first` columns are labels in any case."""
     header, body = grid.texts(grid.cells[0]), grid.cells[1:]
     exact, inputs = {"time", "series"}.intersection(header), options.inputs_among(header)
@@ -151,7 +113,16 @@ def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
         role = options.role(name, lambda: pd.Series(grid.texts(body[:, at])))
         # Beside a column named exactly `time`, TIME is a gene.
         is_key = role is not None and not (role in exact and name == role.upper())
-        return at < first or is_key or name in inputs or holds_words(body[:, at])
+        return (
+            at < first or is_key or name in inputs or numbers_genes(at) or holds_words(body[:, at])
+        )
+
+    def numbers_genes(at: int) -> bool:
+        """A long table may name its genes by numbers, as Entrez does."""
+        if not _LONG_HEADING.fullmatch(keyword(header[at])):
+            return header[at] == options.gene_column
+        texts = grid.column(at)
+        return all(map(str.isdigit, texts)) and 2 * len(set(texts)) <= len(texts)
 
     labels = [at for at, name in enumerate(header) if describes(at, name)]
     numbering = [
@@ -171,13 +142,19 @@ def _samples_in_rows(grid: Grid, options: Options, first: int = 0) -> Samples:
         places = f"{columns[genes.index(genes[k])] + 1} and {columns[k] + 1}"
         raise grid.error(f"the gene {genes[k]!r} heads columns {places}", 0)
     samples = Samples(
-        grid.numbers(np.arange(1, len(grid.cells)), columns), genes, {}, about, places, grid.decimal
+        _measurements(grid, np.arange(1, len(grid.cells)), columns),
+        genes,
+        {},
+        about,
+        places,
+        grid.decimal,
     )
     if long_by and about[long_by[0]].duplicated().any():
         by = next((x for x in long_by if x == options.gene_column), long_by[0])
         return _from_long(grid, samples, by, long_by)
-    for name in [x for x in about if not options.role(x) and x not in inputs][:1]:
-        if len(genes) == 1 and _VALUE_HEADING.fullmatch(keyword(genes[0])):
+    others = [x for x in about if not options.role(x) and x not in inputs]
+    if len(genes) <= 2 and _VALUE_HEADING.fullmatch(keyword(genes[-1])):
+        for name in [*genes[:-1], *others][:1]:
             ask = options.flag("gene_column", name)
             raise grid.error(f"this seems to have a row per gene and sample; if so, give {ask}", 0)
     return samples
@@ -208,6 +185,13 @@ def _from_long(grid: Grid, rows: Samples, by: str, gene_columns: list[str]) -> S
     sample = about.groupby([label, label.groupby([label, gene]).cumcount()], sort=False).ngroup()
     values = np.full((sample.max() + 1, len(genes)), np.nan)
     values[sample, gene] = rows.values[is_named, 0]
+    # The fly's dl and Dl are two genes, and a sample has both.
+    spelling = genes.str.casefold()
+    for k in np.flatnonzero(spelling.duplicated()):
+        other = spelling.tolist().index(spelling[k])
+        if not np.isin(sample[gene == k], sample[gene == other]).any():
+            cause = f"{genes[other]!r} and {genes[k]!r} may be one gene or two; respell one"
+            raise FileFormatError(f"{places[by].iloc[np.argmax(gene == k)]}: {cause}.")
     first = ~sample.duplicated()
     symbol = [x for x in about if x != by and SYMBOL_HEADING.fullmatch(keyword(x))]
     symbols = dict(zip(about[by], about[symbol[0]], strict=True)) if symbol else {}
@@ -230,44 +214,73 @@ def _with_key_rows(grid: Grid, n_keys: int, options: Options) -> Samples:
     places = {name: [grid.place(k, int(at) + 1) for at in columns] for k, name in enumerate(names)}
     # pandas adds a row for the name of the genes' index.
     has_title = len(grid.cells) > n_keys and (grid.cells[n_keys, 1:] == "").all()
-    samples = _genes_in_rows(grid, n_keys + has_title, columns, options, "")
+    samples = genes_in_rows(grid, n_keys + has_title, columns, options, "")
     return samples._replace(about=about, places=pd.DataFrame(places))
 
 
-def _genes_in_rows(grid: Grid, top: int, samples: Ints, options: Options, reason: str) -> Samples:
+def genes_in_rows(grid: Grid, top: int, samples: Ints, options: Options, reason: str) -> Samples:
     """Read the rows from `top` on. The samples' descriptions are left for the caller."""
-    header, rows = grid.texts(grid.cells[0]), np.arange(top, len(grid.cells))
+    header, rows = grid.texts(grid.cells[0]), np.arange(top, len(grid.lines))
     others = {
         at: pd.Series(grid.texts(grid.cells[top:, at]), dtype=object)
         for at in np.setdiff1d(np.arange(len(header)), samples).tolist()
     }
-    others = {at: x for at, x in others.items() if not x.map(is_missing).all()}
-    others = {at: x for at, x in others.items() if not holds_row_numbers(header[at], x)} or others
-    at = _gene_column(grid, header, list(others), options)
-    genes = others.pop(at)
-    symbol = [k for k in others if SYMBOL_HEADING.fullmatch(keyword(header[k]))][:1]
+    symbol = [at for at in others if _holds_symbols(header, at, others[at])]
+    others = {at: x for at, x in others.items() if not all(map(is_missing, x))}
+    at = _gene_column(grid, header, others, options)
+    genes, symbol = pd.Index(grid.column(at, top), dtype=object), [k for k in symbol if k != at][:1]
+    unused = [k for k, x in others.items() if k != at and not holds_row_numbers(header[k], x)]
     warn_left_out(
-        grid.name, "columns", [header[k] or k + 1 for k in others if k not in symbol], reason
+        grid.name, "columns", [header[k] or k + 1 for k in unused if k not in symbol], reason
     )
-    for row in genes.index[genes.isin(["series", "time"])][:1]:
-        cause = f"a row named {genes[row]!r} must be at the top, or be renamed if it is a gene"
-        raise grid.error(cause, rows[row])
-    is_named = ~genes.isin(["", "---"])
+    for name in (x for x in KEYS if x in genes):
+        cause = f"a row named {name!r} must be at the top, or be renamed if it is a gene"
+        raise grid.error(cause, rows[np.argmax(genes == name)])
+    is_named = np.ones(len(genes), bool)
+    is_named[genes.get_indexer_for([x for x in ("", "---") if x in genes])] = False
     if options.gene_column is None and not is_named.all():
         raise grid.error("the gene's name is missing", rows[is_named.argmin()], at)
     warn_left_out(grid.name, "lines", grid.lines[rows[~is_named]].tolist(), "name no gene")
-    symbols = {
-        gene: x
-        for k in symbol
-        for gene, x in zip(genes, others[k], strict=True)
-        if not is_missing(x)
-    }
-    table = pd.DataFrame(grid.numbers(rows[is_named], samples), genes[is_named], copy=False)
+    symbols = {}
+    for k in symbol:
+        pairs = zip(genes.tolist(), grid.column(k, top), strict=True)
+        symbols = {gene: x for gene, x in pairs if not is_missing(x)}
+    if not is_named.all():
+        rows, genes = rows[is_named], genes[is_named]
+    table = pd.DataFrame(_measurements(grid, rows, samples), genes, copy=False)
     table, nothing = _merge_repeats(grid, table), pd.DataFrame()
-    return Samples(table.to_numpy().T, list(table.index), symbols, nothing, nothing, grid.decimal)
+    return Samples(
+        table.to_numpy().T, table.index.tolist(), symbols, nothing, nothing, grid.decimal
+    )
 
 
-def _gene_column(grid: Grid, header: list[str], others: list[int], options: Options) -> int:
+def _measurements(grid: Grid, rows: Ints, columns: Ints) -> Floats:
+    """Read numbers, unless their points may all group thousands, as in 571 above 2.834."""
+    values = grid.numbers(rows, columns)
+    if grid.separator and grid.decimal is None:
+        cells = grid.cells[np.ix_(rows[rows < len(grid.cells)], columns)]
+        has_point, top = np.strings.find(cells, ".") >= 0, values[: len(cells)]
+        is_count = ~has_point & (top > 1)
+        if (
+            (has_point.any(axis=0) & is_count.any(axis=0)).any()
+            and top[is_count].max() < 1000
+            and all(_THOUSANDS.fullmatch(x.strip()) for x in cells[has_point])
+        ):
+            row, k = np.argwhere(has_point)[0]
+            raise grid.error(either_mark(cells[row, k]), rows[row], columns[k])
+    return values
+
+
+def _holds_symbols(header: list[str], at: int, texts: pd.Series) -> bool:
+    """A GCT file's descriptions are symbols, unless they are sentences."""
+    if at == 1 and list(map(keyword, header[:2])) == ["name", "description"]:
+        return bool(texts.str.contains(" ").mean() < 0.5)
+    return SYMBOL_HEADING.fullmatch(keyword(header[at])) is not None
+
+
+def _gene_column(
+    grid: Grid, header: list[str], others: dict[int, pd.Series], options: Options
+) -> int:
     if options.gene_column is not None:
         named = [at for at in others if header[at] in respell([options.gene_column], header)]
         if not named:
@@ -276,26 +289,39 @@ def _gene_column(grid: Grid, header: list[str], others: list[int], options: Opti
         return named[0]
     if not others:
         raise grid.error("no column holds the genes' names", 0)
-    likely = (
+    # Whole numbers under no heading are R's row numbers or, with no names beside them, Entrez's.
+    numbered = [at for at, x in others.items() if holds_row_numbers(header[at], x)]
+    likely = [
         at
-        for at in others
-        if _GENE_HEADING.fullmatch(keyword(header[at]))
-        or holds_words(grid.cells[1:, at])
-        or not header[at]
-    )
+        for at, x in others.items()
+        if at not in numbered
+        and (
+            _GENE_HEADING.fullmatch(keyword(header[at]))
+            or not header[at]
+            or (holds_words(x) and not (numbered and _ANNOTATION.search(keyword(header[at]))))
+        )
+    ]
+    unnumbered = [at for at in others if at not in numbered]
+    if numbered and unnumbered and not likely:
+        if not (np.diff(pd.to_numeric(others[numbered[0]])) == 1).all():
+            return numbered[0]
+        ask = options.flag("gene_column", header[unnumbered[0]])
+        raise grid.error(
+            f"the first column may number rows or genes; head it 'gene', or give {ask}", 0
+        )
     # Identifiers are unique and complete, which symbols seldom are.
     return min(
         likely,
         key=lambda at: bool(SYMBOL_HEADING.fullmatch(keyword(header[at]))),
-        default=others[0],
+        default=next(iter(others)),
     )
 
 
 def _merge_repeats(grid: Grid, table: pd.DataFrame) -> pd.DataFrame:
     """Join the rows of one gene, such as its probes or transcripts."""
-    repeated = table.index[table.index.duplicated()].unique()
-    if not len(repeated):
+    if table.index.is_unique:
         return table
+    repeated = table.index[table.index.duplicated()].unique()
     for name in filter(is_date, repeated):
         raise grid.error(f"Excel turned several genes' names into the date {name!r}; restore them")
     are_counts = (table.isna() | ((table % 1 == 0) & (table >= 0))).all(axis=None)

@@ -143,6 +143,11 @@ def mean_by_row(values: Floats, sample_weight: ArrayLike | None) -> float:
     return float(weights @ np.nansum(values, axis=1) / count)
 
 
+def take_rows(values: Any, rows: ArrayLike) -> Any:
+    """Return these rows, with no copy if they are all, in their order."""
+    return values if np.array_equal(rows, np.arange(values.shape[0])) else values[np.asarray(rows)]
+
+
 def as_labels(labels: Any) -> list[Hashable]:
     """Read None, one label or several as a list."""
     if labels is None:

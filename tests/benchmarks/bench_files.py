@@ -19,10 +19,22 @@ ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1", "OMP_NUM_THREADS": "1", "MKL_NUM_THRE
 
 
 def compared(ours, theirs):
-    return timed(ours)[0], timed(theirs)[0], peak_bytes(ours) / 1e6
+    own, other = timed(ours)[0], timed(theirs)[0]
+    return own, other, own / other, peak_bytes(ours) / 1e6
+
+
+def counts_with_a_sheet(folder):
+    """A genome's counts. This should take at most twice as long as pandas does."""
+    rng, path, sheet = np.random.default_rng(0), folder / "counts.csv", folder / "sheet.csv"
+    counts = rng.poisson(rng.lognormal(2, 3, (57_000, 1)), (57_000, 44))
+    table = pd.DataFrame(counts).add_prefix("S").rename("ENSG{:011}".format)
+    table.to_csv(path)
+    pd.DataFrame({"sample": table.columns, "time": np.arange(44) // 4}).to_csv(sheet, index=False)
+    return compared(lambda: read_expression(path, sheet), lambda: pd.read_csv(path, index_col=0))
 
 
 def reading(folder):
+    yield "counts of 44 samples, with a sheet", 57_000, *counts_with_a_sheet(folder)
     rng = np.random.default_rng(0)
     for n_genes in (2_000, 20_000):
         table = pd.DataFrame(rng.lognormal(3, 2, (100, n_genes)).round(3)).add_prefix("G")
@@ -128,9 +140,9 @@ def main(data: Path | None):
     """Time reading, export, pictures and the command."""
     with TemporaryDirectory() as name:
         folder = Path(name)
-        header = ["File of 100 samples", "Genes", "Seconds", "pandas", "Peak MB"]
+        header = ["File of 100 samples", "Genes", "Seconds", "pandas", "Ratio", "Peak MB"]
         print_table("Reading", header, reading(folder))
-        header = ["Format (peer)", "Edges", "Seconds", "Peer", "Peak MB"]
+        header = ["Format (peer)", "Edges", "Seconds", "Peer", "Ratio", "Peak MB"]
         print_table("Export", header, export(folder))
         if peer("matplotlib"):
             header = ["Genes", "Network", "Heat map", "Two profiles", "Surface"]

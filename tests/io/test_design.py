@@ -271,3 +271,101 @@ def test_any_grid_gives_a_table_or_a_clear_error(tmp_path_factory, grid, sheet, 
         except FileFormatError as error:
             outcome = str(error)
     assert outcome == ["series", "time"] or outcome.startswith(str(folder))
+
+
+THREE = "gene,A1,A2,A3\ng1,3,4,5\ng2,30,40,50\n"
+TIMES = "sample,time\nA1,0\nA2,4\nA3,8\n"
+ENTREZ = ",A1,A2,A3\n4609,3,4,5\n5978,30,40,50\n"
+
+
+def with_column(text, *cells):
+    return "".join(f"{line},{x}\n" for line, x in zip(text.splitlines(), cells, strict=True))
+
+
+@pytest.mark.parametrize(
+    ("text", "sheet"),
+    [
+        (with_column(ENTREZ, "A4", 7, 74), TIMES),
+        (with_column(ENTREZ, "gene_length", 2379, 7333), TIMES),
+        (with_column(ENTREZ, "Chr", "chr8", "chr4"), TIMES),
+        ("time,gene_id,n\n0,4609,3\n0,5978,30\n4,4609,4\n4,5978,40\n8,4609,5\n8,5978,50\n", None),
+        (ENTREZ.replace("A1,A2,A3", "a/A1.sorted.bam,A2/Aligned.out.bam,a.A3Aligned.bam"), TIMES),
+        (ENTREZ, with_column(TIMES + "A1,0\n", "fastq_1", "a.fq", "b.fq", "c.fq", "a_L2.fq")),
+    ],
+)
+@pytest.mark.filterwarnings("ignore:.*left out:skgenenet.exceptions.DataWarning")
+def test_numbered_genes_and_pipelines_files(text, sheet):
+    frames = [x and pd.read_csv(StringIO(x), index_col=0) for x in (text, sheet)]
+    for table in read(text, sheet), read_expression(*frames):
+        assert table.to_dict("list") == {"4609": [3, 4, 5], "5978": [30, 40, 50]}
+        assert table.index.tolist() == [(1, 0), (1, 4), (1, 8)]
+
+
+@pytest.mark.parametrize(
+    ("text", "sheet", "message"),
+    [
+        (THREE, "sample,time\nA1,30d\nA2,3m\nA3,18m\n", "minutes or months"),
+        (THREE, "sample,time\nA1,18:00\nA2,22:00\nA3,02:00\n", "--time-of 02:00=26h"),
+        (THREE, "sample,series,day\nA1,a,0\nA2,a,1\nA3,a,2\n", "--time day"),
+        (COUNTS, "id,time\ns1,0\ns2,4\ns3,0\ns4,4\n", "line 4.*start again.*--replicate id"),
+        ("gene\t0h\t4h\nA\t2.834\t571\nB\t6\t1.200\n", None, "thousands mark"),
+        ("time,gene,value\n0,lhy,1\n4,LHY,2\n0,GI,1\n4,GI,2\n", None, "one gene or two"),
+        ("time,id,count\n0,4609,1\n4,4609,2\n", None, "--gene-column id"),
+        ("#1.2\n5\t3\n" + THREE.replace(",", "\t"), TIMES, "states 5 rows"),
+        (",A1,A2,A3,A4\n1,3,4,5,6\n2,30,40,50,60\n", TIMES, "may number rows or genes"),
+    ],
+)
+def test_what_could_mean_two_things_is_asked_about(text, sheet, message):
+    with pytest.raises(FileFormatError, match=message):
+        read(text, sheet)
+
+
+def test_what_only_looks_doubtful_is_read():
+    assert read("time,A\n30m,1.234\n2h,2.345\n1d,3.456\n").A[1].to_dict() == {
+        30: 1.234,
+        120: 2.345,
+        1440: 3.456,
+    }
+    assert list(read("time,gene,value\n0,dl,1\n0,Dl,2\n4,dl,1\n4,Dl,2\n")) == ["dl", "Dl"]
+
+
+@pytest.mark.parametrize(("name", "symbols"), [("MYC", {"e1": "MYC"}), ("a proto oncogene", None)])
+@pytest.mark.filterwarnings("ignore:.*left out:skgenenet.exceptions.DataWarning")
+def test_a_gcts_descriptions_are_symbols(name, symbols):
+    text = f"#1.2\n2\t3\nName\tDescription\tA1\tA2\tA3\ne1\t{name}\t3\t4\t5\ne2\tna\t1\t2\t3\n"
+    assert read(text, TIMES).attrs.get("symbols") == symbols
+
+
+@pytest.mark.parametrize("times", [None, ["time", "", "", ""]])
+def test_groups_without_times_keep_their_labels(times):
+    sheet = "sample,condition,donor,Cell Type\nA1,dex,1,T\nA2,ctl,1,T\nA3,dex,,B\n"
+    table = read(
+        THREE, with_column(sheet, *times) if times else sheet, series="condition", subject="donor"
+    )
+    assert table.index.get_level_values("series").tolist() == ["ctl", "dex", "dex"]
+    assert table.index.get_level_values("time").isna().all()
+    assert table.fillna("").to_numpy()[:, 1:].tolist() == [
+        [40, "1", "T"],
+        [30, "1", "T"],
+        [50, "", "B"],
+    ]
+
+
+def test_slingshot_gives_a_series_for_each_lineage():
+    table = read(THREE, ",Lineage1,Lineage2\nA1,0.1,0.1\nA2,2.5,NA\nA3,NA,3.1\n")
+    assert table.g1.groupby("series").agg(list).to_dict() == {
+        "Lineage1": [3, 4],
+        "Lineage2": [3, 5],
+    }
+
+
+def test_published_studies_need_no_editing(data_dir):
+    tcell = [data_dir / "studies" / "tcell" / x for x in ("counts.csv.gz", "metadata.csv")]
+    with pytest.warns(UserWarning, match="'Initiation' has only the time 0"):
+        table = read_expression(*tcell, series="Condition", subject="Replicates")
+    assert table.subject.xs(0, level="time").groupby("series").nunique().to_dict() == {
+        "act": 4,
+        "ctr": 4,
+    }
+    liver = read_expression(data_dir / "studies" / "liver" / "counts.csv.gz")
+    assert liver.index.value_counts().tolist() == [3] * 12

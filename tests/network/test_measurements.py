@@ -247,3 +247,44 @@ def test_a_gene_that_is_measured_only_in_steady_states_is_modelled():
     net = fit(table, n_sweeps=2)
     assert not net.excluded_
     assert np.isfinite(net.score(table))
+
+
+def spread_over(low, high, seed):
+    levels = make_gene_network(8, design="relaxation", random_state=seed).expression
+    return low + (high - low) * (levels - levels.min(axis=None)) / np.ptp(levels.to_numpy())
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_fold_change_asks_for_a_scale_that_is_in_doubt(seed):
+    for table in spread_over(3, 24, seed), np.log10(spread_over(25, 200, seed)):
+        assert ARDNetworkInferrer().check(table).could_be_ct
+    for table in spread_over(0, 2, seed), np.log2(spread_over(25, 2000, seed)):
+        assert not ARDNetworkInferrer().check(table).could_be_ct
+    net = ARDNetworkInferrer(random_state=0).fit(spread_over(3, 24, seed))
+    with pytest.raises(ValueError, match='scale="linear"'):
+        net.knockout(["G1"])
+
+
+def test_a_row_of_zeros_is_the_reference_of_log_ratios_but_a_failure_among_amounts():
+    ratios = pd.DataFrame(np.random.default_rng(0).normal(size=(12, 6)) - 4 * np.eye(12, 6))
+    ratios = ratios.add_prefix("G")
+    design = {"time": np.nan, "perturbed": [*ratios.columns, *[""] * 6]}
+    for table, reason in (ratios, ""), (50 * 2**ratios, "no gene was detected"):
+        table.iloc[-1] = 0
+        assert (
+            ARDNetworkInferrer().check(table.assign(**design)).samples.set_aside.iloc[-1] == reason
+        )
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("label", ["G1", "G1=0"])
+def test_a_perturbed_gene_that_did_not_move_is_named(seed, label):
+    levels = make_gene_network(6, design="relaxation", random_state=seed).expression
+    mutant = levels.loc[[1]].rename({1: 99}).assign(perturbed=label)
+
+    def notes(level):
+        table = pd.concat([levels, mutant.assign(G1=level * levels.G1.median())])
+        return " ".join(ARDNetworkInferrer().check(table).notes)
+
+    assert "did not move: G1 (series 99)" in notes(1.05)
+    assert "did not move" not in notes(0.2)

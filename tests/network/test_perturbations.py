@@ -77,6 +77,7 @@ def test_a_gene_that_is_set_in_every_sample_is_only_a_regulator():
     assert not probabilities["A"].any()
 
 
+@pytest.mark.filterwarnings("ignore:.*did not move:skgenenet.exceptions.DataWarning")
 def test_an_inactive_gene_is_silent_whatever_was_measured():
     deleted = circuit(steady_states=GENES).expression
     measured = deleted.copy()
