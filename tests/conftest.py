@@ -1,3 +1,4 @@
+import gc
 import os
 from pathlib import Path
 
@@ -17,6 +18,12 @@ def _one_blas_thread():
 
     with threadpool_limits(1):
         yield
+
+
+@pytest.fixture(autouse=True)
+def _unfrozen():
+    """The command hides what it imported from the garbage collector, which misleads Hypothesis."""
+    gc.unfreeze()
 
 
 @pytest.fixture(scope="session")

@@ -90,7 +90,7 @@ def build_parser() -> argparse.ArgumentParser:
         nargs="*",
         metavar="FILE",
         help="a CSV, TSV, gzipped or xlsx table, with genes in columns or in rows; one for each "
-        "series; or an .h5ad file (default: a built-in simulated clock)",
+        "series or sample; or an .h5ad file (default: a built-in simulated clock)",
     )
     infer.add_argument(
         "-o",

@@ -8,11 +8,12 @@ from typing import Any
 
 from skgenenet.exceptions import FileFormatError
 
-_READ = {".h5ad": "read_h5ad", ".zarr": "read_zarr", ".loom": "read_loom"}
+_READ = {".h5ad": "read_h5ad", ".zarr": "read_zarr"}
 _TO_H5AD = "put each cell's time in obs, and save it with write_h5ad"
 _CONVERT = {
     ".h5": f"an HDF5 file, as from 10x Genomics; open it with scanpy.read_10x_h5, {_TO_H5AD}",
     ".mtx": f"a 10x Genomics matrix; open its folder with scanpy.read_10x_mtx, {_TO_H5AD}",
+    ".loom": "a loom file; open it with read_loom of anndata<0.14, and save it with write_h5ad",
     **dict.fromkeys(
         [".rds", ".rda", ".rdata", ".h5seurat"],
         "a file of R's; there, save cells with anndataR::write_h5ad, or a table with write.csv",
@@ -41,10 +42,8 @@ def open_annotated(source: str | os.PathLike) -> Any:
         with warnings.catch_warnings(action="ignore"):
             options = {"backed": "r"} if suffix == ".h5ad" else {}
             return getattr(anndata.io, _READ[suffix])(path, **options)
-    except ImportError as error:
-        raise ImportError(
-            f"Reading the {suffix[1:]} file {source} needs {error.name}: pip install {error.name}"
-        ) from None
+    except ImportError:
+        raise ImportError(f"Reading {source} needs anndata: pip install anndata") from None
     except (OSError, KeyError, TypeError, ValueError) as error:
         raise FileFormatError(
             f"{source}: the file is damaged, or holds no AnnData ({error})."

@@ -70,8 +70,8 @@ def join_counts(
     table.columns = samples if is_named else file_names
     table = table.rename_axis("gene").reset_index(allow_duplicates=True)
     head, rest = frame_grid(table[: N_TOP_LINES - 1], None, name), table[N_TOP_LINES - 1 :]
-    folder = os.path.dirname(os.path.commonprefix([grid.name for grid in grids]))
-    paths = [f"{x.name.removeprefix(folder)}/{y}" for x, y in zip(grids, samples, strict=True)]
+    folder = os.path.commonpath([os.path.abspath(grid.name) for grid in grids])
+    paths = [f"{os.path.relpath(x.name, folder)}/{y}" for x, y in zip(grids, samples, strict=True)]
     return Excerpt.of(head, rest, lambda: frame_grid(table, None, name)), ["", *paths]
 
 

@@ -76,9 +76,10 @@ def read_table(
     is_key: Callable[[str], object],
 ) -> Grid:
     """Read a table from its header on: as an `Excerpt` if it is long, and regular below its top."""
+    content = None
 
     def whole() -> Grid:
-        return below_titles(read_grid(source, decimal, suits), is_key)
+        return below_titles(read_grid(source, decimal, suits, content), is_key)
 
     if isinstance(source, pd.DataFrame) or decimal not in (None, ".", ","):
         return whole()

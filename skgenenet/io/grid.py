@@ -18,7 +18,14 @@ import pandas as pd
 from skgenenet.arrays import Floats, Ints
 from skgenenet.exceptions import FileFormatError
 from skgenenet.io.cells import decimal_marks, either_mark, is_missing, shown, to_number
-from skgenenet.io.source import FilePath, check_size, faults_reported, split_worksheet, text_lines
+from skgenenet.io.source import (
+    FilePath,
+    check_size,
+    faults_reported,
+    file_bytes,
+    split_lines,
+    split_worksheet,
+)
 
 # Lines that are no part of any table: GEO's metadata, Excel's hint, a code fence, a remark.
 NO_ROW = re.compile(
@@ -155,9 +162,15 @@ def _number(cell: Any, decimal: str | None) -> float:
 
 
 def read_grid(
-    source: FilePath | pd.DataFrame, decimal: str | None, suits: Callable[[Grid], bool]
+    source: FilePath | pd.DataFrame,
+    decimal: str | None,
+    suits: Callable[[Grid], bool],
+    content: bytes | None = None,
 ) -> Grid:
-    """Read the rows that hold anything. Of several worksheets, take the one that `suits`."""
+    """Read the rows that hold anything. Of several worksheets, take the one that `suits`.
+
+    `content` is that of a text file which has been read, since a pipe cannot be read again.
+    """
     if decimal not in (None, ".", ","):
         raise ValueError(f"decimal must be '.' or ','; got {decimal!r}.")
     if isinstance(source, pd.DataFrame):
@@ -168,7 +181,9 @@ def read_grid(
         if file.suffix.lower() == ".xlsx":
             grid = _worksheet_grid(name, file, worksheet, decimal, suits)
         else:
-            grid = text_grid(name, text_lines(file), decimal)
+            grid = text_grid(
+                name, split_lines(file_bytes(file) if content is None else content), decimal
+            )
     if not grid.cells.size:
         raise FileFormatError(f"{name}: the file is empty.")
     return grid

@@ -60,7 +60,8 @@ def describe(
     if kind == "counts":
         low, median, high = np.quantile(np.nansum(given.rows[~study.is_copy], axis=1), [0, 0.5, 1])
         lines.append(f"Library sizes: {low:,.0f} to {high:,.0f} reads, median {median:,.0f}.")
-    n_aside, weak = (samples["set_aside"] != "").sum(), samples.query("0 < weight < 0.5")
+    distinct = samples[~study.is_copy]
+    n_aside, weak = (distinct["set_aside"] != "").sum(), distinct.query("0 < weight < 0.5")
     lines.append(
         f"Set aside: {count(n_aside, 'sample')}, {count(len(excluded), 'gene')} and "
         f"{count(len(wild), 'single value')}."

@@ -301,21 +301,24 @@ def _check_times(description: Description, column: str, design: pd.DataFrame) ->
     for row in labels.index[is_inside & (labels == "")][:1]:
         cause = f"the time is missing; for a steady state, write {STEADY!r}"
         raise description.error(cause, column, row)
-    distinct = labels[~labels.isin(list(description.options.time_of))]
-    if distinct.str.fullmatch(r"([01]?\d|2[0-3]):\d\d(:\d\d)?").all():
-        new = design.drop_duplicates(["series", "time"])
-        is_back = new["time"].groupby(new["series"]).diff() < 0
-        for row in new.index[is_back].intersection(distinct.index)[:1]:
-            ask = description.options.flag("time_of", f"{labels[row]}={new['time'][row] + 24:g}h")
-            cause = (
-                f"{labels[row]!r} may be earlier, or on the next day; sort the rows, or give {ask}"
-            )
-            raise description.error(cause, column, row)
+    untold = labels[~labels.isin(list(description.options.time_of))]
+    times = [to_time(label, description.decimal) for label in labels.unique()]
+    is_of_day = all(time and time.of_day for time in times)
+    new = design.drop_duplicates(["series", "time"])
+    order = new["time"].groupby(new["series"])
+    is_back = order.diff() < 0
+    if not untold.str.fullmatch(r"([01]?\d|2[0-3]):\d\d(:\d\d)?").all():
+        # Labels such as ZT4 are often listed in no order, so only one plain turn of the day counts.
+        turns = is_back.groupby(new["series"]).transform("sum")
+        is_back &= is_of_day & (turns == 1) & (order.transform("last") < order.transform("first"))
+    for row in new.index[is_back].intersection(untold.index)[:1]:
+        ask = description.options.flag("time_of", f"{labels[row]}={new['time'][row] + 24:g}h")
+        cause = f"{labels[row]!r} may be earlier, or on the next day; sort the rows, or give {ask}"
+        raise description.error(cause, column, row)
     if description.columns("replicate") or description.columns("subject"):
         return
-    times = [to_time(label, description.decimal) for label in labels.unique()]
     again = design.duplicated(["series", "time"])
-    if all(time and time.of_day for time in times):
+    if is_of_day:
         for row in labels.index[again & (design["time"].diff() < 0)][:1]:
             raise description.error(
                 f"{labels[row]!r} occurs twice: a replicate, or the next day? Add a column named "

@@ -21,6 +21,8 @@ from skgenenet.study.columns import CONDITIONS, holds_labels
 N_LEADING = 3
 # A series with more distinct times than this, among so many samples, has a pseudotime.
 MAX_COLLECTIONS, MIN_CELLS = 30, 100
+# The labels that say why a time comes again.
+_REPEATS = ["replicate", "subject"]
 
 
 class Source(Protocol):
@@ -160,29 +162,29 @@ def find_starts(design: pd.DataFrame) -> tuple[Hashable, dict[Hashable, Hashable
     """Find samples from before the series part: return their label, and each series' start.
 
     A start is a series that has only the first time, which all the others lack. Where several
-    columns make up the series, it differs from those that it starts in one of them.
+    columns make up the series, as in "WT, before", it starts those that share its other labels.
     """
     spans = design["time"].groupby(design["series"], observed=True).agg(["min", "max"]).dropna()
     is_start = spans["max"] == spans["min"].min()
     others = spans[~is_start]
     if (others["min"] == spans["min"].min()).any() or (others["min"] == others["max"]).all():
         return None, {}
+    parts = {series: _parts(series) for series in spans.index}
+    later = {part for series in others.index for part in parts[series]}
+    own = {x: [part for part in parts[x] if part not in later] for x in spans.index[is_start]}
+    # Numbers count series, but 0 may be a dose.
+    starts = [x for x in own if own[x] and (isinstance(x, str) or x == 0)]
     label, start_of = None, {}
     for series in others.index:
-        near = {x: own for x in spans.index[is_start] if len(own := _own_parts(x, series)) == 1}
-        if len(near) == 1:
-            start_of[series], (label,) = near.popitem()
+        fitting = [x for x in starts if later.intersection(parts[x]) <= set(parts[series])]
+        if len(fitting) == 1:
+            start = start_of[series] = fitting[0]
+            label = ", ".join(own[start]) if isinstance(start, str) else start
     return label, start_of
 
 
-# The labels that say why a time comes again.
-_REPEATS = ["replicate", "subject"]
-
-
-def _own_parts(label: Hashable, other: Hashable) -> list[Hashable]:
-    if not isinstance(label, str):  # Numbers count series, but 0 may be a dose.
-        return [label] if label == 0 else []
-    return [part for part in label.split(", ") if part not in str(other).split(", ")]
+def _parts(label: Hashable) -> list:
+    return label.split(", ") if isinstance(label, str) else [label]
 
 
 def _is_same_grouping(series: pd.Series, column: pd.Series, other: pd.Series) -> bool:

@@ -1,5 +1,6 @@
 """A file for each sample, and long tables, of which only the top is read as text."""
 
+import os
 import warnings
 from pathlib import Path
 
@@ -157,3 +158,12 @@ def test_a_long_table_keeps_its_symbols_and_numbered_names():
     with pytest.warns(DataWarning, match="'gene'"):
         read = read_expression("a.csv.gz", gene_column="entrez")
     assert read.attrs["symbols"] == dict(zip(table.entrez[1:], GENES[1:], strict=True))
+
+
+@pytest.mark.skipif(not Path("/dev/fd").is_dir(), reason="needs pipes that have paths")
+def test_a_pipe_is_read_once():
+    outlet, inlet = os.pipe()
+    os.write(inlet, PLAIN[:5].to_csv().encode())
+    os.close(inlet)
+    assert_array_equal(read_expression(f"/dev/fd/{outlet}"), PLAIN[:5].T)
+    os.close(outlet)

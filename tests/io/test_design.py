@@ -306,6 +306,7 @@ def test_numbered_genes_and_pipelines_files(text, sheet):
     [
         (THREE, "sample,time\nA1,30d\nA2,3m\nA3,18m\n", "minutes or months"),
         (THREE, "sample,time\nA1,18:00\nA2,22:00\nA3,02:00\n", "--time-of 02:00=26h"),
+        (THREE, "sample,time\nA1,ZT16\nA2,ZT20\nA3,ZT0\n", "--time-of ZT0=24h"),
         (THREE, "sample,series,day\nA1,a,0\nA2,a,1\nA3,a,2\n", "--time day"),
         (COUNTS, "id,time\ns1,0\ns2,4\ns3,0\ns4,4\n", "line 4.*start again.*--replicate id"),
         ("gene\t0h\t4h\nA\t2.834\t571\nB\t6\t1.200\n", None, "thousands mark"),

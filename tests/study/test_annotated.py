@@ -95,6 +95,7 @@ def test_cells_are_read_however_they_are_held(tmp_path):
     [
         ("a.h5", "a.h5", "read_10x_h5"),
         ("matrix.mtx.gz", "", "read_10x_mtx"),
+        ("a.loom", "a.loom", "read_loom"),
         ("a.rds", "a.rds", "write_h5ad"),
     ],
 )
