@@ -106,12 +106,14 @@ def _excerpt(
     )
     stream = BytesIO(content)
     lines = split_lines(b"".join(islice(stream, N_TOP_LINES)))[:-1]
-    if n_rest <= 0 or len(lines) != N_TOP_LINES or b"\0" in content:
+    if len(lines) != N_TOP_LINES or b"\0" in content:
+        return None
+    if n_rest <= max(map(lines[-1].count, "\t;,")):  # pandas is no faster on a wide table.
         return None
     untrimmed = text_grid(name, lines, decimal, int(n_rest))
     top = below_titles(untrimmed, is_key)
     width, separator = top.cells.shape[1], top.separator or ""
-    if width < untrimmed.cells.shape[1] or any(map(is_key, top.texts(top.cells[0, 1:]))):
+    if width < untrimmed.cells.shape[1] or any(map(is_key, top.texts(top.cells[0]))):
         return None
     is_text = [
         at == 0 or not all(decimal_marks(x) or is_missing(x) for x in set(cells.tolist()))

@@ -19,7 +19,7 @@ from skgenenet.exceptions import FileFormatError
 type FilePath = str | os.PathLike[str]
 
 MAX_BYTES = 2**30
-_CHUNK = 2**26
+_CHUNK = 2**24
 _WORKSHEET = re.compile(r"(.*\.xlsx):(.+)", re.IGNORECASE)
 
 

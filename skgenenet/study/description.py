@@ -304,13 +304,16 @@ def _check_times(description: Description, column: str, design: pd.DataFrame) ->
     untold = labels[~labels.isin(list(description.options.time_of))]
     times = [to_time(label, description.decimal) for label in labels.unique()]
     is_of_day = all(time and time.of_day for time in times)
+    is_clock = untold.str.fullmatch(r"([01]?\d|2[0-3]):\d\d(:\d\d)?").all()
+    if not (is_clock or is_of_day):
+        return
     new = design.drop_duplicates(["series", "time"])
     order = new["time"].groupby(new["series"])
     is_back = order.diff() < 0
-    if not untold.str.fullmatch(r"([01]?\d|2[0-3]):\d\d(:\d\d)?").all():
+    if not is_clock:
         # Labels such as ZT4 are often listed in no order, so only one plain turn of the day counts.
         turns = is_back.groupby(new["series"]).transform("sum")
-        is_back &= is_of_day & (turns == 1) & (order.transform("last") < order.transform("first"))
+        is_back &= (turns == 1) & (order.transform("last") < order.transform("first"))
     for row in new.index[is_back].intersection(untold.index)[:1]:
         ask = description.options.flag("time_of", f"{labels[row]}={new['time'][row] + 24:g}h")
         cause = f"{labels[row]!r} may be earlier, or on the next day; sort the rows, or give {ask}"

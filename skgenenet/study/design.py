@@ -15,10 +15,11 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning, warn
 from skgenenet.io.grid import holds_words
-from skgenenet.study.columns import CONDITIONS, holds_labels
+from skgenenet.study.columns import CONDITIONS, MAX_LABEL, holds_labels
 
-# Only the first few genes are suspected of being conditions whatever their names.
-N_LEADING = 3
+# Only the first few genes are suspected of being conditions whatever their names. They are
+# compared with a corner of the table.
+N_LEADING, N_COMPARED = 3, 100
 # A series with more distinct times than this, among so many samples, has a pseudotime.
 MAX_COLLECTIONS, MIN_CELLS = 30, 100
 # The labels that say why a time comes again.
@@ -84,7 +85,7 @@ def check_genes(design: pd.DataFrame, values: Floats, genes: pd.Index, source: S
         return
     for k in sorted({*range(min(N_LEADING, len(genes))), *conditions_among(genes)}):
         column, is_named = pd.Series(values[design.index, k]), genes[k] in CONDITIONS
-        if (is_named or holds_labels(column)) and divides_replicates(
+        if (is_named or _may_number_groups(column, design, values, k)) and divides_replicates(
             column, design["series"], design["time"], is_named
         ):
             raise source.question(genes[k])
@@ -181,6 +182,17 @@ def find_starts(design: pd.DataFrame) -> tuple[Hashable, dict[Hashable, Hashable
             start = start_of[series] = fitting[0]
             label = ", ".join(own[start]) if isinstance(start, str) else start
     return label, start_of
+
+
+def _may_number_groups(column: pd.Series, design: pd.DataFrame, values: Floats, k: int) -> bool:
+    """Say whether gene `k` looks like labels. Among low counts, its groups must be of one size."""
+    if np.unique_counts(column).counts.min() < 2 or not holds_labels(column):
+        return False
+    others = np.delete(values[:N_COMPARED, :N_COMPARED], k, axis=1)
+    if not ((others % 1 == 0) & (others >= 0) & (others < MAX_LABEL)).all(axis=0).any():
+        return True
+    sizes = column.groupby([design["series"].to_numpy(), design["time"].to_numpy()]).value_counts()
+    return sizes.nunique() == 1
 
 
 def _parts(label: Hashable) -> list:

@@ -167,3 +167,13 @@ def test_a_pipe_is_read_once():
     os.close(inlet)
     assert_array_equal(read_expression(f"/dev/fd/{outlet}"), PLAIN[:5].T)
     os.close(outlet)
+
+
+def test_a_long_gct_file_must_have_the_rows_that_it_states():
+    text = COUNTS.rename_axis("Name").to_csv(sep="\t")
+    Path("a.gct").write_text("#1.2\n150\t3\n" + text)
+    assert isinstance(read_table("a.gct"), excerpt.Excerpt)
+    assert_array_equal(read_expression("a.gct", SHEET), COUNTS.T)
+    Path("a.gct").write_text("#1.2\n151\t3\n" + text)
+    with pytest.raises(FileFormatError, match="cut short after 150"):
+        read_expression("a.gct", SHEET)

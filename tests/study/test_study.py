@@ -152,3 +152,12 @@ def test_tables_and_files_ask_the_same(labels, message):
     for read in Study.of, read_expression:
         with pytest.raises(ValueError, match=message):
             read(table)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_barely_expressed_gene_numbers_no_conditions(seed):
+    counts = np.random.default_rng(seed).binomial(2, 0.3, (300, 6))
+    table = pd.DataFrame(counts, columns=list("ABCDEF")).assign(series=1, time=np.arange(300) % 3)
+    assert len(Study.of(table, single_cell=True).genes) == 6
+    with pytest.raises(ValueError, match="'A', which looks like no gene"):
+        Study.of(table.assign(A=np.arange(300) // 150))
