@@ -1,9 +1,10 @@
-"""Gene networks, forecasts and latent factors from expression data, as scikit-learn estimators."""
+"""Drivers, gene networks and latent factors from expression data, as scikit-learn estimators."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from skgenenet.activity.estimator import RegulatorActivity
     from skgenenet.gp.regressor import LinearSEGaussianProcessRegressor
     from skgenenet.gp.uncertain import UncertainInputGPPredictor
     from skgenenet.latent.autoencoder import AutoencoderReducer
@@ -23,6 +24,7 @@ _HOMES = {
     "GPStateSpaceModel": "state_space.model",
     "LinearSEGaussianProcessRegressor": "gp.regressor",
     "ProbabilisticPCA": "latent.ppca",
+    "RegulatorActivity": "activity.estimator",
     "UncertainInputGPPredictor": "gp.uncertain",
     "load_network": "network.estimator",
     "read_expression": "study.expression",
@@ -35,6 +37,7 @@ __all__ = [
     "GPStateSpaceModel",
     "LinearSEGaussianProcessRegressor",
     "ProbabilisticPCA",
+    "RegulatorActivity",
     "UncertainInputGPPredictor",
     "load_network",
     "read_expression",

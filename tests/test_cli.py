@@ -249,7 +249,7 @@ def test_an_interrupted_run_keeps_the_earlier_results(monkeypatch, stop):
     assert infer("clock.csv") == 0
     before = contents()
     # By then, this run has written its edges.
-    monkeypatch.setattr(results, "write_graphml", lambda *_: signal.raise_signal(stop))
+    monkeypatch.setattr(results, "write_graphml", lambda *_, **__: signal.raise_signal(stop))
     previous = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         assert infer("clock.csv", "--seed", "1") == 130

@@ -32,7 +32,7 @@ NETWORK_LAYERS = [
     ["estimator"],
 ]
 # The public readers are reached through `io`, though they call on the layers above it.
-FRONTS = ["io.__init__", "io.knowledge"]
+FRONT = "io.__init__"
 LEVEL = {part: level for level, parts in enumerate(LAYERS) for part in parts}
 
 
@@ -57,7 +57,7 @@ ACROSS = [row for row in IMPORTS if part_of(row[0]) != part_of(row[1])]
 def test_imports_run_one_way():
     assert ACROSS
     upward = [row for row in ACROSS if LEVEL[part_of(row[0])] <= LEVEL[part_of(row[1])]]
-    assert not [row for row in upward if row[0] not in FRONTS]
+    assert not [row for row in upward if row[0] != FRONT]
 
 
 def test_imports_run_one_way_within_the_network_code():
@@ -68,9 +68,10 @@ def test_imports_run_one_way_within_the_network_code():
     assert not [(a, b) for a, b in pairs if a != b and level[a] <= level[b]]
 
 
-def test_the_plots_use_only_the_fitted_network():
+def test_the_plots_use_only_fitted_estimators():
     used = {row[1] for row in ACROSS if part_of(row[0]) in ("plotting", "report")}
     assert {module for module in used if part_of(module) == "network"} == {"network.fitted"}
+    assert {module for module in used if part_of(module) == "activity"} == {"activity.estimator"}
 
 
 def test_no_modules_import_each_other():

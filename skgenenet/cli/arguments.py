@@ -64,7 +64,7 @@ def _assignment(text: str, split: Callable = str.rpartition) -> tuple[str, str]:
 
 def build_parser() -> argparse.ArgumentParser:
     """Return the parser of the whole command line."""
-    parser = _Parser(prog="skgenenet", description="Signed gene networks from time series.")
+    parser = _Parser(prog="skgenenet", description="Drivers and gene networks from expression.")
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(dest="command", required=True)
     check = commands.add_parser(
@@ -74,8 +74,21 @@ def build_parser() -> argparse.ArgumentParser:
         description="Show the design, the scale and the quality of a table, without a fit.",
     )
     check.add_argument("files", nargs="+", metavar="FILE", help="tables, as infer takes them")
-    _add_data(check)
-    _add_design(check)
+    for add_group in (_add_data, _add_design, _add_lists):
+        add_group(check)
+    drivers = commands.add_parser(
+        "drivers",
+        help="find which regulators drive a response, and when",
+        usage="%(prog)s FILE... --prior FILE [--control LABEL] [-o DIR] [options]",
+        prog="skgenenet drivers",
+        description="Find which regulators drive a response, when, and in which condition.",
+    )
+    drivers.add_argument("files", nargs="+", metavar="FILE", help="tables, as infer takes them")
+    drivers.set_defaults(regulators=None, targets=None)
+    _add_output(drivers)
+    _add_data(drivers, needs_prior=True)
+    for add_group in (_add_design, _add_drivers, _add_quiet):
+        add_group(drivers)
     infer = commands.add_parser(
         "infer",
         help="infer a network from an expression time series",
@@ -92,15 +105,17 @@ def build_parser() -> argparse.ArgumentParser:
         help="a CSV, TSV, gzipped or xlsx table, with genes in columns or in rows; one for each "
         "series or sample; or an .h5ad file (default: a built-in simulated clock)",
     )
-    infer.add_argument(
-        "-o",
-        "--output",
-        type=Path,
-        default=Path("results"),
-        metavar="DIR",
-        help="the folder for edges.tsv and the other results (default: results)",
-    )
-    for add_group in (_add_data, _add_design, _add_model, _add_results, _add_running):
+    for add_group in (
+        _add_output,
+        _add_data,
+        _add_design,
+        _add_lists,
+        _add_drivers,
+        _add_model,
+        _add_results,
+        _add_running,
+        _add_quiet,
+    ):
         add_group(infer)
     for name, question in _QUESTIONS.items():
         _add_question(commands.add_parser(name, help=question, description=question), name)
@@ -138,13 +153,56 @@ def _add_hold(add: Callable[..., object]) -> None:
     )
 
 
-def _add_data(parser: argparse.ArgumentParser) -> None:
+def _add_output(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-o",
+        "--output",
+        type=Path,
+        default=Path("results"),
+        metavar="DIR",
+        help="the folder for the results (default: results)",
+    )
+
+
+def _add_quiet(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("-q", "--quiet", action="store_true", help="print only notes and errors")
+
+
+def _add_lists(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("genes").add_argument
+    add(
+        "--regulators",
+        metavar="FILE",
+        help="the genes that may regulate (default: all; in a genome, the prior's)",
+    )
+    add("--targets", metavar="FILE", help="the genes whose regulators are sought (default: all)")
+
+
+def _add_drivers(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument_group("drivers").add_argument
+    add("--control", metavar="LABEL", help="the series that the others are compared with")
+    add(
+        "--period",
+        type=_checked(float, lambda x: 0 < x < math.inf, "a positive number"),
+        metavar="HOURS",
+        help="also look for rhythms of this period, in the unit of the data's times",
+    )
+
+
+def _add_data(parser: argparse.ArgumentParser, needs_prior: bool = False) -> None:
     add = parser.add_argument_group("data").add_argument
     add("--samples", metavar="FILE", help="a sample sheet: each sample's time, and its series")
-    add("--regulators", metavar="FILE", help="a list of the genes that may regulate (default: all)")
-    add("--targets", metavar="FILE", help="the genes whose regulators are sought (default: all)")
+    files: dict = {"action": "append", "default": [], "metavar": "FILE"}
     add(
-        "--prior", metavar="FILE", help="edges from elsewhere: regulator, target, sign, probability"
+        "--prior",
+        required=needs_prior,
+        help="edges from elsewhere, such as CollecTRI; repeat for more",
+        **files,
+    )
+    add(
+        "--annotation",
+        help="a GTF, GFF or table of symbols, aliases or orthologues; repeat for more",
+        **files,
     )
     add(
         "--inputs",
@@ -248,4 +306,3 @@ def _add_running(parser: argparse.ArgumentParser) -> None:
         help="the cores to use on large data (default: all)",
     )
     add("--scheduler", metavar="ADDRESS", help="run on the Dask cluster with this scheduler")
-    add("-q", "--quiet", action="store_true", help="print only notes and errors")

@@ -8,14 +8,14 @@ import pandas as pd
 
 from skgenenet.base.messages import effect_words
 from skgenenet.cli import results
-from skgenenet.cli.console import collected_notes, format_table, printable, rounded
-from skgenenet.cli.names import find_genes, held_inputs
+from skgenenet.cli.console import collected_notes, format_table, rounded, say
+from skgenenet.cli.names import held_inputs
 from skgenenet.cli.ownership import check_not_input, check_replaceable, staged_results
-from skgenenet.cli.study import read_edges
-from skgenenet.io import write_table
+from skgenenet.io import read_prior, write_table
 from skgenenet.io.source import split_worksheet
 from skgenenet.network.estimator import load_network
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.study.names import GeneNames
 
 # The size of a log2 fold change from which the screen counts a gene as changed.
 TWOFOLD = 1.0
@@ -31,13 +31,13 @@ def ask(options: Namespace) -> None:
         if among_results := output.parent.resolve() == path.parent.resolve():
             check_replaceable(output.parent, [output.name])
     with collected_notes():
-        whole, shown = _ANSWERS[options.command](load_network(path), options)
+        whole, shown = _ANSWERS[options.command](network := load_network(path), options)
     for title, table in shown.items():
-        print(*map(printable, [title, *format_table(rounded(table.head(options.top)))]), sep="\n")
+        say(title, *format_table(rounded(results.by_symbol(network, table.head(options.top)))))
     if output is not None:
         with (staged_results if among_results else nullcontext)(output.parent) as folder:
             write_table(whole, folder / output.name)
-        print(printable(f"Wrote {output}"))
+        say(f"Wrote {output}")
 
 
 type Answer = tuple[pd.DataFrame, dict[str, pd.DataFrame]]
@@ -47,6 +47,7 @@ def _gene(network: FittedNetwork, options: Namespace) -> Answer:
     (gene, *others), parts, shown = _find(network, [options.gene]), [], {}
     if others:
         raise ValueError(f"Ask for one gene at a time, not {options.gene}.")
+    (label,) = network.label_genes([gene])
     for end, other, among in [
         ("target", "regulator", network.targets_),
         ("regulator", "target", network.regulators_),
@@ -54,14 +55,14 @@ def _gene(network: FittedNetwork, options: Namespace) -> Answer:
         if gene in among:
             chosen: dict = {end: [gene]}
             parts.append(edges := network.edges(**chosen))
-            table = edges.filter([other, f"{other}_symbol", "probability"])
+            table = edges.filter([other, "probability"])
             table = table.assign(effect=effect_words(edges["sign"]))
-            title = f"The likeliest {other}s of {gene}:"
+            title = f"The likeliest {other}s of {label}:"
             shown[title] = table.assign(prior=edges["prior"]) if edges["prior"].any() else table
     if gene in network.excluded_ and not any(part["probability"].any() for part in parts):
-        raise ValueError(f"{gene} was left out of the network: {network.excluded_[gene]}.")
+        raise ValueError(f"{label} was left out of the network: {network.excluded_[gene]}.")
     if not parts:
-        raise ValueError(f"{gene} was neither a target nor a candidate regulator in this fit.")
+        raise ValueError(f"{label} was neither a target nor a candidate regulator in this fit.")
     return pd.concat(parts), shown
 
 
@@ -69,16 +70,15 @@ def _knockout(network: FittedNetwork, options: Namespace) -> Answer:
     genes = _find(network, options.genes)
     result = network.knockout(genes, options.level, inputs=_held(network, options))
     table = results.knockout_rows(result, result.log2_fold_change.abs())
-    title = f"The largest changes with {', '.join(map(str, genes))} held:"
-    return table, {
-        title: _labelled(network, table.drop(columns=["oscillates", "depends_on_start"]))
-    }
+    title = f"The largest changes with {', '.join(network.label_genes(genes))} held:"
+    shown = table.drop(columns=["oscillates", "depends_on_start"])
+    return results.with_symbols(network, table), {title: shown}
 
 
 def _forecast(network: FittedNetwork, options: Namespace) -> Answer:
     forecast = results.forecast_by_series(network, options.steps, _held(network, options))
     table = results.forecast_table(forecast)
-    return table, {"The forecast begins:": _labelled(network, table)}
+    return results.with_symbols(network, table), {"The forecast begins:": table}
 
 
 def _screen(network: FittedNetwork, options: Namespace) -> Answer:
@@ -88,21 +88,20 @@ def _screen(network: FittedNetwork, options: Namespace) -> Answer:
     counts = {"up": (others >= TWOFOLD).sum(axis=1), "down": (others <= -TWOFOLD).sum(axis=1)}
     summary = pd.DataFrame(counts).assign(most_changed=others.abs().idxmax(axis=1))
     order = others.abs().sum(axis=1).sort_values(ascending=False).index
-    summary = _labelled(network, summary.loc[order].rename_axis("gene").reset_index())
+    summary = summary.loc[order].rename_axis("gene").reset_index()
     title = "The strongest knockouts, and how many other genes change twofold:"
     return changes.reset_index(allow_duplicates=True), {title: summary}
 
 
 def _suggest(network: FittedNetwork, options: Namespace) -> Answer:
     table = network.suggest_experiments(options.top, inputs=_held(network, options))
-    shown = _labelled(network, table[["gene", "reason"]])
-    return table, {"The knockouts that would teach the most:": shown}
+    shown = table[["gene", "reason"]]
+    return results.with_symbols(network, table), {"The knockouts that would teach the most:": shown}
 
 
 def _evaluate(network: FittedNetwork, options: Namespace) -> Answer:
-    names, symbols = [*network.genes_, *network.regulators_], network.symbols_.to_dict()
-    edges = read_edges(options.reference, names, symbols, network.regulators_)
-    edges = edges[edges["probability"] > 0] if "probability" in edges else edges
+    names = GeneNames(network.genes_, network.symbols_)
+    edges = read_prior(options.reference, names, regulators=network.regulators_)
     table = network.evaluate(edges).rename_axis("measure").reset_index(name="value")
     return table, {f"Against {options.reference}:": table}
 
@@ -118,14 +117,9 @@ _ANSWERS = {
 
 
 def _find(network: FittedNetwork, texts: list[str]) -> list[Hashable]:
-    return find_genes(texts, [*network.genes_, *network.regulators_], network.symbols_.to_dict())
+    names = GeneNames(network.genes_, network.symbols_) if "," in "".join(texts) else GeneNames()
+    return network.find_genes([name for text in texts for name in names.split(text)])
 
 
 def _held(network: FittedNetwork, options: Namespace) -> dict | None:
     return held_inputs(options.hold, list(network.inputs_), network.input_categories_)
-
-
-def _labelled(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:
-    if network.symbols_.empty:
-        return table
-    return table.assign(symbol=table["gene"].map(network.symbols_).fillna(""))

@@ -2,14 +2,15 @@
 
 from argparse import Namespace
 
-from skgenenet.cli.console import collected_notes, printable
-from skgenenet.cli.study import make_network, read_study
+from skgenenet.cli.console import collected_notes, say
+from skgenenet.cli.questions import make_network
+from skgenenet.cli.reading import read_files
 from skgenenet.cli.summary import describe_data
 
 
 def check(options: Namespace) -> None:
     """Print what `infer` prints before it starts."""
     with collected_notes():
-        study = read_study(options)
-        found = make_network(study, options).check(study.expression)
-    print(*map(printable, describe_data(study, found) + found.notes), sep="\n")
+        files = read_files(options)
+        found = make_network(files, options).check(files.expression)
+    say(*describe_data(files, found), *found.notes)

@@ -16,6 +16,12 @@ def printable(text: object) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in line)
 
 
+def say(*lines: str, quiet: bool = False) -> None:
+    """Print lines of results, unless the user wants none."""
+    if not quiet:
+        print(*map(printable, lines), sep="\n", flush=True)
+
+
 def format_table(table: pd.DataFrame) -> list[str]:
     """Return the lines of a small table of text, with aligned columns."""
     columns = [[printable(cell) for cell in (name, *column)] for name, column in table.items()]

@@ -1,6 +1,6 @@
-"""Genes and inputs as a command line names them: in any letter case, and joined by commas."""
+"""Columns and inputs as a command line names them: in any letter case, and joined by commas."""
 
-from collections.abc import Hashable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
@@ -12,17 +12,6 @@ from skgenenet.io.cells import respell, split_names
 def find_names(texts: Iterable[str], known: Sequence[str], what: str) -> list[str]:
     """Return the known names that the texts list; `what` they are goes into the error."""
     return [_checked(name, known, what) for name in split_names(texts, known)]
-
-
-def find_genes(texts: Iterable[str], genes: Iterable[Hashable], symbols: Mapping) -> list[Hashable]:
-    """Return the genes that the texts list by identifier or by symbol."""
-    by_name, found = {str(gene): gene for gene in genes}, []
-    for name in find_names(texts, [*by_name, *symbols.values()], "gene"):
-        meant = [by_name[name]] if name in by_name else [x for x in symbols if symbols[x] == name]
-        if len(meant) > 1:
-            raise ValueError(f"{name} is the symbol of several genes; name one of {meant}.")
-        found += meant
-    return found
 
 
 def held_inputs(

@@ -1,10 +1,11 @@
 """Which files a command may replace: only those that an earlier run wrote, and never its inputs."""
 
 import hashlib
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
+from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.io.atomic import staged_folder
 
 # In the format of sha256sum. A result that was edited since no longer matches, and is the user's.
@@ -52,10 +53,11 @@ def check_replaceable(folder: Path, names: Iterable[str], inputs: Iterable[Path]
             )
 
 
-def earlier_results(folder: Path) -> set[str]:
-    """Return the names of the files in a folder that runs have written."""
-    names = {entry.partition("  ")[2] for entry in _recorded(folder)}
-    return {name for name in names if (folder / name).is_file()}
+def note_older_results(folder: Path, written: Collection[str]) -> None:
+    """Name the results of earlier runs that this one has not renewed."""
+    names = (entry.partition("  ")[2] for entry in _recorded(folder))
+    if older := sorted(x for x in names if x not in written and (folder / x).is_file()):
+        warn(SkgenenetWarning(f"From an earlier run, not this one: {', '.join(older)}."))
 
 
 @contextmanager

@@ -11,7 +11,8 @@ import pandas as pd
 
 from skgenenet.cli import summary
 from skgenenet.cli.ownership import checksum
-from skgenenet.cli.study import Questions, Study, input_files
+from skgenenet.cli.questions import Questions
+from skgenenet.cli.reading import Files, input_paths
 from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report import text
@@ -25,7 +26,7 @@ MAX_SIMULATED, MAX_DIRECT = 500_000, 30_000_000
 
 def list_checksums(options: Namespace) -> list[str]:
     """List the files that the command reads, with their checksums."""
-    files = filter(Path.is_file, input_files(options))  # A pipe cannot be read again.
+    files = filter(Path.is_file, input_paths(options))  # A pipe cannot be read again.
     return [f"SHA-256 of {path}: {checksum(path)}" for path in files]
 
 
@@ -42,7 +43,7 @@ def _with_screen(network: FittedNetwork, asked: Predictions, questions: Question
 
 def write_report(
     network: FittedNetwork,
-    study: Study,
+    files: Files,
     questions: Questions,
     options: Namespace,
     accepted: pd.DataFrame,
@@ -59,13 +60,13 @@ def write_report(
     cut = options.min_probability
     if options.max_fdr is not None:
         cut = float(np.min(accepted["probability"].to_numpy(), initial=1))
-    data = report_data(network, study.expression, cut, _with_screen(network, asked, questions))
+    data = report_data(network, files.expression, cut, _with_screen(network, asked, questions))
     advice = text.advise(network)
     if not questions.can_silence:
         advice.append("For knockouts, say what the values are with --scale log or --scale ct.")
     lists = {
         "findings": text.describe_evidence(network)
-        + summary.describe_findings(study, accepted, options),
+        + summary.describe_findings(files, accepted, options),
         "advice": advice,
         "facts": sentences["facts"],
         "notes": sentences["notes"] or ["Nothing was left out, and there is no caveat."],
@@ -77,9 +78,9 @@ def write_report(
         network,
         version("skgenenet"),
         summary.describe_cut(options),
-        "perturbed" in study.expression,
+        "perturbed" in files.expression,
     )
-    page = render_page(f"Gene network of {Path(study.name).name}", lists, methods, data)
+    page = render_page(f"Gene network of {Path(files.name).name}", lists, methods, data)
     path.write_text(page, encoding="utf-8", errors="replace")
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from skgenenet.cli.study import Questions, Study
+from skgenenet.cli.questions import Questions
+from skgenenet.cli.reading import Files
 from skgenenet.exceptions import SkgenenetWarning, warn
 from skgenenet.forecast import Forecast
 from skgenenet.io import to_scenic, write_gmt, write_graphml, write_table
@@ -21,10 +22,10 @@ MAX_GRAPH_EDGES = 1_000_000
 MANY_PAIRS = 250_000
 
 
-def planned_files(study: Study, options: Namespace) -> list[str]:
+def planned_files(files: Files, options: Namespace) -> list[str]:
     """List the files that `infer` is going to write."""
     optional = {
-        "inputs.tsv": study.inputs,
+        "inputs.tsv": files.inputs,
         "forecast.tsv": options.forecast,
         "knockouts.tsv": options.knockout,
         "report.html": not options.no_report,
@@ -55,11 +56,29 @@ def write_network(
     write_gmt(accepted, folder / "regulons.gmt")
     leads = edges[edges["probability"] >= SCENIC_FLOOR]
     write_table(to_scenic(leads), folder / "scenic.tsv")
-    write_graphml(accepted.head(MAX_GRAPH_EDGES), folder / "network.graphml", network.genes_)
+    write_graphml(
+        accepted.head(MAX_GRAPH_EDGES),
+        folder / "network.graphml",
+        network.genes_,
+        symbols=network.symbols_,
+    )
     write_table(_gene_table(network, accepted), folder / "genes.tsv")
     write_table(network.samples_, folder / "samples.tsv")
     if len(network.inputs_):
-        write_table(network.input_effects(), folder / "inputs.tsv")
+        write_table(with_symbols(network, network.input_effects()), folder / "inputs.tsv")
+
+
+def with_symbols(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:
+    """Add the symbols of a table's genes, for a file."""
+    for name in table.filter(["gene", "target"]).columns[: len(network.symbols_)]:
+        table = table.assign(symbol=table[name].map(network.symbols_))
+    return table
+
+
+def by_symbol(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:
+    """Name a table's genes as a person should read them."""
+    columns = table.filter(["gene", "regulator", "target", "most_changed"])
+    return table.assign(**{name: network.label_genes(genes) for name, genes in columns.items()})
 
 
 def _listed_edges(network: FittedNetwork, accepted: pd.DataFrame, all_edges: bool) -> pd.DataFrame:
@@ -116,15 +135,15 @@ def forecast_table(forecast: Forecast) -> pd.DataFrame:
 
 
 def knockout_table(
-    network: FittedNetwork, study: Study, questions: Questions, level: float | None
+    network: FittedNetwork, files: Files, questions: Questions, level: float | None
 ) -> pd.DataFrame:
     """Return a row per experiment and gene, those that change most for their spread first."""
-    spread = study.expression[study.genes].std().replace(0, np.nan)
+    spread = files.expression[files.names.genes].std().replace(0, np.nan)
     tables = []
     for genes in questions.knockouts:
         result = network.knockout(genes, level=level, inputs=questions.held)
         tables.append(knockout_rows(result, result.change.abs() / spread[result.change.index]))
-        tables[-1].insert(0, "knockout", ",".join(map(str, genes)))
+        tables[-1].insert(0, "knockout", ",".join(network.label_genes(genes)))
     return pd.concat(tables, ignore_index=True)
 
 

@@ -5,15 +5,15 @@ from argparse import Namespace
 import pandas as pd
 
 from skgenenet.base.messages import count
-from skgenenet.cli.study import Study
+from skgenenet.cli.reading import Files
 from skgenenet.network.check import DataCheck
 from skgenenet.network.fitted import FittedNetwork
 
 
-def describe_data(study: Study, found: DataCheck) -> list[str]:
+def describe_data(files: Files, found: DataCheck) -> list[str]:
     """Say what was read."""
     first, *rest = found.summary
-    return [f"Read {study.name}: {first}", *rest]
+    return [f"Read {files.name}: {first}", *rest]
 
 
 def describe_model(network: FittedNetwork, options: Namespace) -> str:
@@ -29,7 +29,7 @@ def describe_cut(options: Namespace) -> str:
     return f"a false discovery rate of {options.max_fdr:g}"
 
 
-def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) -> list[str]:
+def describe_findings(files: Files, accepted: pd.DataFrame, options: Namespace) -> list[str]:
     """Say how many edges passed the cut and, for the built-in data, how many are right."""
     cut = describe_cut(options)
     if accepted.empty:
@@ -41,10 +41,10 @@ def describe_findings(study: Study, accepted: pd.DataFrame, options: Namespace) 
             f"{count(len(accepted), 'edge')} accepted at {cut}; "
             f"the model expects {(1 - new['probability']).sum():,.1f} of {which} to be false."
         ]
-    if study.truth is not None:
-        signs = true_signs(accepted, study.truth)
+    if files.truth is not None:
+        signs = true_signs(accepted, files.truth)
         sentences.append(
-            f"Against the true network: {signs.count()} of its {len(study.truth)} edges found, "
+            f"Against the true network: {signs.count()} of its {len(files.truth)} edges found, "
             f"{(signs == accepted['sign']).sum()} with the right sign, "
             f"and {count(signs.isna().sum(), 'false edge')}."
         )

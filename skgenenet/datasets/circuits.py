@@ -9,6 +9,7 @@ import pandas as pd
 
 from skgenenet.arrays import Floats, Ints, Seed
 from skgenenet.datasets.simulation import Simulation, label_simulation
+from skgenenet.study.names import GeneNames
 from skgenenet.study.perturbations import FREE, Perturbations
 
 SUBSTEPS = 20
@@ -199,7 +200,8 @@ def make_gene_network(
 
 def _intact(labels: Sequence[str], genes: pd.Index) -> Floats:
     """Return 0 for each (gene, mutant) that is deleted, and else 1."""
-    return (Perturbations.read(pd.Index(labels), genes).states_of(genes).T == FREE).astype(float)
+    states = Perturbations.read(pd.Index(labels), GeneNames(genes)).states_of(genes)
+    return (states.T == FREE).astype(float)
 
 
 def _random_circuit(

@@ -8,14 +8,14 @@ from skgenenet.io.export import to_networkx, to_scenic, write_gmt, write_graphml
 from skgenenet.io.fasta import read_fasta
 
 if TYPE_CHECKING:
-    from skgenenet.io.knowledge import read_prior, read_regulators
+    from skgenenet.knowledge.reading import read_prior, read_regulators
     from skgenenet.study.expression import read_expression
 
 # These readers also interpret what they read, with parts that build on this one.
 _HOMES = {
     "read_expression": "study.expression",
-    "read_prior": "io.knowledge",
-    "read_regulators": "io.knowledge",
+    "read_prior": "knowledge.reading",
+    "read_regulators": "knowledge.reading",
 }
 
 __all__ = [

@@ -37,7 +37,7 @@ def holds_one_sample(grid: Grid) -> bool:
 
 
 def join_counts(
-    grids: list[Grid], file_names: list[str], genes_of: Callable[[list[str]], Mapping] | None
+    grids: list[Grid], file_names: list[str], genes_of: Callable[[list[str]], Mapping]
 ) -> tuple[Grid, list[str]]:
     """Return one table of genes by samples, and for each column the paths that identify it.
 
@@ -63,7 +63,7 @@ def join_counts(
         at = _strand(name, np.array(reads)[:, N_STAR_TOTALS:])
     table = pd.DataFrame(np.array([values[:, at] for values in reads]).T, names)
     if formats[0].has_transcripts:
-        table = _by_gene(name, table, {} if genes_of is None else genes_of(names.tolist()))
+        table = _by_gene(name, table, genes_of(names.tolist()))
     samples = [x.sample for x in formats]
     # A header that is the path of an alignment is a worse name than the file's own.
     is_named = len(set(samples)) == len(samples) and not any("." in x for x in samples)
@@ -116,7 +116,7 @@ def _by_gene(name: str, table: pd.DataFrame, gene_of: Mapping) -> pd.DataFrame:
         warn(
             DataWarning(
                 f"{name}: the rows are transcripts, and no annotation gives their genes, so each "
-                "counts as a gene."
+                "counts as a gene. To add them up, give --annotation (annotation= in Python)."
             )
         )
         return table

@@ -195,7 +195,7 @@ def text_grid(name: str, lines: list[str], decimal: str | None, n_further: int =
     lines = [
         "" if NO_ROW.match(line) and not line.count('"') % 2 else line + "\n" for line in lines
     ]
-    separator = _separator([_QUOTED.sub("", line[:5000]) for line in lines if line])
+    separator = _separator([_QUOTED.sub("", line[:5000]) for line in lines if line[:1] not in "#"])
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
     rows, numbers, end = [], [], 0
     for row in reader:

@@ -83,12 +83,12 @@ class Candidates:
 
 
 def choose_targets(
-    genes: pd.Index, targets: Any, names: GeneNames | None = None
+    genes: pd.Index, targets: Any, names: GeneNames
 ) -> tuple[pd.Index, list[Warning]]:
     """Return the listed targets that the data hold, and a note on those that they lack."""
     if targets is None:
         return genes, []
-    listed = _listed(targets, names or GeneNames(genes))
+    listed = _listed(targets, names)
     absent = listed[~listed.isin(genes)]
     if len(absent) == len(listed):
         raise ValueError(
@@ -98,7 +98,7 @@ def choose_targets(
 
 
 def choose_regulators(
-    courses: TimeCourses, regulators: Any, prior: pd.DataFrame, names: GeneNames | None = None
+    courses: TimeCourses, regulators: Any, prior: pd.DataFrame, names: GeneNames
 ) -> tuple[pd.Index, list[Warning]]:
     """Return the listed regulators that the data or the prior hold, and notes on the others.
 
@@ -106,7 +106,7 @@ def choose_regulators(
     prior's regulators and the perturbed genes.
     """
     genes, perturbed = courses.genes, courses.perturbations.genes
-    names, notes = names or GeneNames(genes), []
+    notes = []
     if len(prior) and not prior["target"].isin(genes).any():
         raise _no_edge(prior, genes, names.label)
     with_regulons = _with_regulons(prior, genes)
@@ -179,10 +179,10 @@ def find_candidates(
     regulators: pd.Index,
     targets: pd.Index,
     table: pd.DataFrame,
-    names: GeneNames | None = None,
+    names: GeneNames,
 ) -> tuple[Candidates, list[Warning]]:
     """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
-    modelled, label = courses.genes, (names or GeneNames()).label
+    modelled, label = courses.genes, names.label
     positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
     target_positions = target_positions[courses.is_judged[target_positions]]
     if not len(positions):

@@ -112,7 +112,7 @@ class Cells:
 
     def pools(self, root: bool) -> Pools:
         """Average the cells of each pool: their square roots with `root`, which is then undone."""
-        pool, is_pseudotime = _assign_pools(self.design)
+        pool, is_pseudotime = assign_pools(self.design)
         members = sparse.csr_array((np.ones(len(pool)), (pool, np.arange(len(pool)))))
         by_pool, sums = self.design.groupby(pool), []
         for block in self.blocks():
@@ -184,7 +184,7 @@ def _check_inputs(design: pd.DataFrame, inputs: list) -> None:
             )
 
 
-def _assign_pools(design: pd.DataFrame) -> tuple[Ints, bool]:
+def assign_pools(design: pd.DataFrame) -> tuple[Ints, bool]:
     """Number the pools; say if any series has a pseudotime. Cells of one time stay together."""
     time, steady = design["time"], design["time"].isna()
     conditions = [

@@ -7,12 +7,13 @@ from skgenenet.base.messages import listing
 from skgenenet.exceptions import DataWarning
 from skgenenet.measurement.preparation import Preparation
 from skgenenet.study.courses import TimeCourses
+from skgenenet.study.names import GeneNames
 
 # A gene has moved if it changed by so many doublings, or lies so far out among the other samples.
 MIN_DOUBLINGS, MIN_DEVIATIONS, MIN_OTHERS = 0.75, 2.5, 4
 
 
-def unmoved_genes(given: TimeCourses, preparation: Preparation) -> list[Warning]:
+def unmoved_genes(given: TimeCourses, preparation: Preparation, names: GeneNames) -> list[Warning]:
     """Name each perturbed gene whose level is as in the other samples, and where that is so."""
     if not given.held.any():
         return []
@@ -29,9 +30,9 @@ def unmoved_genes(given: TimeCourses, preparation: Preparation) -> list[Warning]
         is_far = (distance > MIN_DEVIATIONS * others.std()) & (len(others) >= MIN_OTHERS)
         unmoved = own.index[distance.notna() & ~is_far & (np.abs(doublings) < MIN_DOUBLINGS)]
         if len(unmoved):
-            names = given.series_names[unmoved].astype(str)
-            places = np.where(given.steady[given.first][unmoved], names, "series " + names)
-            found.append(f"{given.genes[gene]} ({listing(places, 4)})")
+            series = given.series_names[unmoved].astype(str)
+            places = np.where(given.steady[given.first][unmoved], series, "series " + series)
+            found.append(f"{names.label(given.genes[[gene]])[0]} ({listing(places, 4)})")
     note = DataWarning(
         f"The level of a perturbed gene did not move: {listing(found)}. Check those samples' "
         "labels: a perturbation that failed, or that is not there, hides the gene's true edges."

@@ -224,7 +224,11 @@ def choose_scale(courses: TimeCourses, scale: str) -> ScaleGuess:
     if scale == "counts" and (negative := (courses.rows < 0).any(axis=0)).any():
         gene = courses.genes[negative][0]
         raise ValueError(f"scale={scale!r} does not fit the negative values of {gene!r}.")
-    return guess_scale(courses) if scale == "auto" else ScaleGuess(scale, "you said so")
+    return (
+        ScaleGuess(scale, "you said so")
+        if scale != "auto"
+        else guess_scale(courses.rows, courses.values, courses.first)
+    )
 
 
 def _inactive(courses: TimeCourses) -> Bools:

@@ -4,9 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from skgenenet.arrays import Floats
+from skgenenet.arrays import Bools, Floats
 from skgenenet.base.standardisation import nan_quantile, robust_std
-from skgenenet.study.courses import TimeCourses
 
 # No instrument reports logarithms above this; qPCR stops at 40 or 45 cycles.
 MAX_LOGARITHM, MAX_LOG_INTENSITY = 45.0, 25.0
@@ -34,9 +33,12 @@ class ScaleGuess(NamedTuple):
     in_doubt: bool = False
 
 
-def guess_scale(courses: TimeCourses) -> ScaleGuess:
-    """Recognise the scale. In doubt it says "log": the values then stay as they are."""
-    rows = courses.rows[:, np.fmax.reduce(courses.rows) > np.fmin.reduce(courses.rows)]
+def guess_scale(table: Floats, points: Floats, first: Bools) -> ScaleGuess:
+    """Recognise the scale. In doubt it says "log": the values then stay as they are.
+
+    The noise is judged between neighbouring `points`, of which some are the `first` of a series.
+    """
+    rows = table[:, np.fmax.reduce(table) > np.fmin.reduce(table)]
     # A failed sample of zeros says nothing of the scale.
     rows = rows[(np.nan_to_num(rows) != 0).any(axis=1)]
     values = rows[~np.isnan(rows)]
@@ -48,7 +50,7 @@ def guess_scale(courses: TimeCourses) -> ScaleGuess:
         if high > MAX_LOGARITHM and lows.clip(None, 0).sum() > -MAX_BACKGROUND * highs.sum():
             return ScaleGuess("linear", "they are too large for logarithms, and barely go below 0")
         return ScaleGuess("log", "some are negative")
-    level, noise = _levels_and_noise(courses)
+    level, noise = _levels_and_noise(points, first)
     if rows.shape[1] >= MIN_COUNTED_GENES and _has_poisson_noise(level, noise):
         if (values == np.rint(values)).all():
             return ScaleGuess("counts", "they are whole numbers, as noisy as counts are")
@@ -84,12 +86,10 @@ def _could_be_amounts(rows: Floats, level: Floats, noise: Floats) -> bool:
     return bool(growth + error > 2 * MIN_NOISE_GROWTH or np.median(spans) > MAX_DOUBLINGS)
 
 
-def _levels_and_noise(courses: TimeCourses) -> tuple[Floats, Floats]:
+def _levels_and_noise(points: Floats, first: Bools) -> tuple[Floats, Floats]:
     """Return the mean of each two neighbouring points, and their difference over root 2."""
-    later = (
-        np.flatnonzero(~courses.first) if not courses.first.all() else np.arange(len(courses.first))
-    )
-    before, after = courses.values[later - 1], courses.values[later]
+    later = np.flatnonzero(~first) if not first.all() else np.arange(len(first))
+    before, after = points[later - 1], points[later]
     return (before + after) / 2, (after - before) / np.sqrt(2)
 
 

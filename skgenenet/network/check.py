@@ -8,6 +8,7 @@ import pandas as pd
 from skgenenet.base.messages import SCALE_WORDS, count, listing, sample_name
 from skgenenet.network.problem import Problem
 from skgenenet.study.courses import TimeCourses
+from skgenenet.study.names import GeneNames
 from skgenenet.study.study import Study
 
 MAX_DESIGN_LINES = 12
@@ -43,13 +44,11 @@ class DataCheck(NamedTuple):
         return "\n".join(self.summary + self.notes)
 
 
-def describe(
-    study: Study, given: TimeCourses, problem: Problem, n_listed: int | None, n_prior: int | None
-) -> DataCheck:
-    """Sum up the `given` data, with so many listed regulators and prior edges."""
+def describe(study: Study, given: TimeCourses, problem: Problem, n_listed: int | None) -> DataCheck:
+    """Sum up the `given` data, with so many listed regulators."""
     (kind, reason, in_doubt), excluded, samples, wild = problem.quality
     lines = [
-        *_design(study, given),
+        *_design(study, given, problem.names),
         f"The values are taken as {SCALE_WORDS[kind]}, because {reason}.",
     ]
     if problem.cells is not None:
@@ -72,7 +71,7 @@ def describe(
     if n_listed is not None:
         n_found = problem.regulators.isin(given.genes).sum()
         lines.append(f"{n_found:,} of {count(n_listed, 'listed regulator')} are in the data.")
-    if n_prior is not None:
+    if n_prior := problem.n_prior_edges:
         n_usable = len(problem.candidates.prior.target)
         lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
     perturbed = given.perturbations.genes
@@ -80,7 +79,7 @@ def describe(
     return DataCheck(lines, notes, kind, excluded, samples, wild, in_doubt, perturbed)
 
 
-def _design(study: Study, given: TimeCourses) -> list[str]:
+def _design(study: Study, given: TimeCourses, genes: GeneNames) -> list[str]:
     """Describe series x times x replicates; series that are laid out alike share a line."""
     n_samples, n_steady, perturbed = (
         (~study.is_copy).sum(),
@@ -113,7 +112,7 @@ def _design(study: Study, given: TimeCourses) -> list[str]:
     if study.is_copy.any():
         text += f", which share the start {study.attrs['start']}"
     if len(perturbed):
-        text += f"; perturbed: {listing(perturbed)}"
+        text += f"; perturbed: {listing(genes.label(perturbed))}"
     if len(given.input_coding.names):
         text += f"; inputs: {listing(given.input_coding.names)}"
     if batch is not None:

@@ -30,6 +30,7 @@ from skgenenet.network.refinement import refine_offsets
 from skgenenet.network.storage import read_network, write_network
 from skgenenet.study.courses import TimeCourses, read_courses
 from skgenenet.study.frames import is_sparse_table
+from skgenenet.study.names import GeneNames
 from skgenenet.study.study import Study
 from skgenenet.study.tables import as_labels
 from skgenenet.study.training import for_training
@@ -64,17 +65,17 @@ class ARDNetworkInferrer(FittedNetwork):
         "posterior" averages over each gene's possible regulators. "map" optimises the relevances
         of one GP per gene, as Wernisch did; it suits a handful of evenly sampled genes.
     regulators : list of gene names, optional
-        The genes that can regulate. By default all can.
+        The genes that can regulate. By default all can; in a genome with a prior, its regulators.
     targets : list of gene names, optional
         The genes whose regulators are sought. By default all. The others still help to find the
         shared factors and the regulators' activities.
     inputs : list of column names, optional
         Columns that are external inputs, such as light, a drug or a genotype: numbers in any units,
         or categories. A value holds until the next time point.
-    prior : DataFrame, optional
-        Columns `regulator` and `target`: curated edges, ChIP peaks or motifs, whose reliability is
-        learnt. An optional `probability` states it instead: 1 for a known edge, 0 for an excluded
-        one, or a belief in between. An optional `sign` is +1, -1, or 0 if unknown.
+    prior : DataFrame, path, or a list of them, optional
+        Curated edges, ChIP peaks or motifs, in any form that `read_prior` takes. Their reliability
+        is learnt. An optional `probability` states it instead: 1 for a known edge, 0 for an
+        excluded one, or a belief in between. An optional `sign` is +1, -1, or 0 if unknown.
     scale : {"auto", "linear", "log", "counts", "ct"}, default="auto"
         What the values are. "auto" recognises all but qPCR cycle thresholds, which it reads as
         logarithms.
@@ -151,7 +152,7 @@ class ARDNetworkInferrer(FittedNetwork):
         regulators: Any = None,
         targets: Any = None,
         inputs: Any = None,
-        prior: pd.DataFrame | None = None,
+        prior: Any = None,
         scale: str = "auto",
         single_cell: bool = False,
         n_sweeps: int | None = None,
@@ -211,8 +212,8 @@ class ARDNetworkInferrer(FittedNetwork):
         inference = self._infer(problem, rng)
         calibrated = calibrate(problem, inference.estimates, inference.controls, self._settings)
         self._label(problem, inference, calibrated, int(rng.integers(2**63)))
-        symbols = pd.Series(prepared.study.attrs.get("symbols"), dtype=object, name="symbol")
-        self.symbols_ = symbols[symbols.index.isin(self.genes_)]
+        self._names = problem.names
+        self.symbols_ = pd.Series(problem.names.symbols, dtype=object, name="symbol")
         notes = problem.notes + inference.notes + calibrated.notes
         warn(*notes)
         # Reading the data has already warned of assumed times.
@@ -236,8 +237,7 @@ class ARDNetworkInferrer(FittedNetwork):
         """
         prepared = self.prepare(X, series=series, time=time)
         n_listed = None if self.regulators is None else len(set(as_labels(self.regulators)))
-        n_prior = None if self.prior is None else len(self.prior)
-        return describe(prepared.study, prepared.courses, prepared.problem, n_listed, n_prior)
+        return describe(prepared.study, prepared.courses, prepared.problem, n_listed)
 
     def prepare(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -299,7 +299,12 @@ class ARDNetworkInferrer(FittedNetwork):
             pooled = cells, cells.pools(self._pooling.root)
             study = Study.of(pooled[1].table, inputs=study.inputs, check_columns=False)
         given = read_courses(self, study, reset=True, split_cycles=True, steady_states=True)
-        knowledge = self.regulators, self.targets, self.prior
+        knowledge = (
+            self.regulators,
+            self.targets,
+            self.prior,
+            GeneNames.of(given.genes, study.attrs),
+        )
         problem = prepare(
             given, self.method, scale, *knowledge, self._settings, pooled, study.is_copy
         )

@@ -1,23 +1,24 @@
 """A network's agreement with edges that the user trusts."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 from sklearn.metrics import average_precision_score
 
 from skgenenet.arrays import Bools, Floats
 from skgenenet.base.messages import listing
-from skgenenet.knowledge.prior import ENDS, check_prior
+from skgenenet.knowledge.prior import check_prior
+from skgenenet.study.names import GeneNames
 
 N_TOP = 100
 
 
 def evaluate_edges(
-    probability: pd.DataFrame, slope: Floats, in_prior: Bools, reference: pd.DataFrame
+    probability: pd.DataFrame, slope: Floats, in_prior: Bools, reference: Any, names: GeneNames
 ) -> pd.Series:
     """Score (regulator, target) probabilities; see `ARDNetworkInferrer.evaluate`."""
-    if not isinstance(reference, pd.DataFrame) or not {*ENDS} <= {*reference}:
-        raise ValueError("reference must be a DataFrame with the columns regulator and target.")
-    edges = check_prior(reference.filter([*ENDS, "sign"]))
+    edges = check_prior(reference, names).query("probability != 0")
     rows = probability.index.astype(object).get_indexer(edges["regulator"])
     columns = probability.columns.astype(object).get_indexer(edges["target"])
     found = (rows >= 0) & (columns >= 0) & (edges["regulator"] != edges["target"]).to_numpy()

@@ -1,6 +1,6 @@
 """All that a fit leaves behind, and the questions that it answers."""
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -38,6 +38,7 @@ from skgenenet.network.predict.sample_factors import SampleFactors, sample_facto
 from skgenenet.network.predict.steady_states import predict_steady_states
 from skgenenet.network.predict.suggestions import shortlist, suggest
 from skgenenet.study.courses import TimeCourses, read_courses
+from skgenenet.study.names import GeneNames
 from skgenenet.study.study import Study
 from skgenenet.study.tables import as_labels, mean_by_row
 
@@ -64,6 +65,7 @@ class FittedNetwork(BaseEstimator):
     wild_values_: pd.DataFrame
     notes_: list[str]
 
+    _names: GeneNames
     _estimates: EdgeEstimates  # In the user's units.
     _in_prior: sparse.csr_array
     _direct: DirectEffects
@@ -95,6 +97,35 @@ class FittedNetwork(BaseEstimator):
         """The categories of each input that is not a number, the reference first."""
         check_is_fitted(self)
         return dict(self._training.input_coding.categories)
+
+    def find_genes(self, names: Any) -> list[Hashable]:
+        """Return the identifiers of genes or regulators, as every method looks them up.
+
+        Parameters
+        ----------
+        names : gene name or list of gene names
+            Identifiers, symbols or any name of the data's annotation, in any letter case.
+
+        Returns
+        -------
+        list
+        """
+        check_is_fitted(self)
+        return self._names.require(as_labels(names), also=self.regulators_)
+
+    def label_genes(self, genes: Any) -> list[str]:
+        """Return what a person should read for some identifiers: their symbols, if they have any.
+
+        Parameters
+        ----------
+        genes : identifier or list of identifiers
+
+        Returns
+        -------
+        list of str
+        """
+        check_is_fitted(self)
+        return self._names.label(as_labels(genes))
 
     def edges(
         self,
@@ -130,8 +161,8 @@ class FittedNetwork(BaseEstimator):
         """
         check_is_fitted(self)
         rows, columns = (
-            _chosen(self.regulators_, regulator, "regulators"),
-            _chosen(self.targets_, target, "targets"),
+            self._chosen(self.regulators_, regulator, "regulators"),
+            self._chosen(self.targets_, target, "targets"),
         )
         estimates = EdgeEstimates._make(table[rows][:, columns] for table in self._estimates)
         labels = self.regulators_[rows], self.targets_[columns], self._in_prior[rows][:, columns]
@@ -149,7 +180,7 @@ class FittedNetwork(BaseEstimator):
         Parameters
         ----------
         reference : DataFrame
-            Columns `regulator`, `target` and, optionally, `sign`.
+            Columns `regulator`, `target` and, optionally, `sign`; or any form of a prior.
 
         Returns
         -------
@@ -161,7 +192,7 @@ class FittedNetwork(BaseEstimator):
         """
         probability = self.probabilities_
         return evaluate_edges(
-            probability, self._estimates.slope, self._in_prior.toarray(), reference
+            probability, self._estimates.slope, self._in_prior.toarray(), reference, self._names
         )
 
     def activities(
@@ -169,8 +200,8 @@ class FittedNetwork(BaseEstimator):
     ) -> Any:
         """Estimate each regulator's activity in each sample.
 
-        A regulator with targets in the prior is read from those and from its own level; any other
-        from its own level alone.
+        A regulator with three targets in the prior is read from those, by `RegulatorActivity`'s
+        model; any other from its own level. For errors, tests and log2 units, use that estimator.
 
         Parameters
         ----------
@@ -334,18 +365,27 @@ class FittedNetwork(BaseEstimator):
             `.depends_on_start`, which also warn.
         """
         simulator = self._simulator(inputs).for_one()
-        names = pd.Index(as_labels(genes), dtype=object)
+        names = pd.Index(self.find_genes(genes), dtype=object)
         unmeasured = simulator.names[len(self._training.genes) :]
         at = self._positions(list(names[names.isin(self.genes_) | ~names.isin(unmeasured)]))
+        if isinstance(level, Mapping | pd.Series):
+            level = dict(
+                zip(self._names.translate(level.keys()), dict(level).values(), strict=True)
+            )
         held = held_levels(self.genes_, at, level, self._preparation)
         intervention = self._intervention(names, held, silenced=level is None)
         result, notes = predict_knockout(
-            simulator, self._preparation, held, intervention, self._probabilities_from
+            simulator,
+            self._preparation,
+            held,
+            intervention,
+            self._probabilities_from,
+            self.label_genes,
         )
         if len(idle := names[~names.isin(self._active)]):
             notes.append(
-                f"No candidate regulator: {listing(idle)}. Such a gene has no edges, so holding it "
-                "changes no other, unless its mutant was measured."
+                f"No candidate regulator: {listing(self.label_genes(idle))}. Such a gene has no "
+                "edges, so holding it changes no other, unless its mutant was measured."
             )
         warn(*map(PredictionWarning, notes))
         return result
@@ -366,7 +406,7 @@ class FittedNetwork(BaseEstimator):
             The log2 fold changes. A large screen uses fewer posterior draws than `knockout`.
         """
         check_is_fitted(self)
-        names = self.regulators_[_chosen(self.regulators_, genes, "regulators")]
+        names = self.regulators_[self._chosen(self.regulators_, genes, "regulators")]
         simulator, interventions = self._single_knockouts(names, inputs)
         preparation, table = self._preparation, np.empty((len(names), len(self.genes_)), np.float32)
         usual = mean_levels(simulator.usual, preparation)
@@ -393,7 +433,9 @@ class FittedNetwork(BaseEstimator):
         check_is_fitted(self)
         check_scalar(n, "n", Integral, min_val=1)
         probability = self._probabilities_from(np.arange(len(self._active)))
-        tried = shortlist(probability, max(2 * n, self._simulator(inputs).n_affordable))
+        # A name that only the prior has may be a complex, or a measured gene under another name.
+        is_gene = self._active.isin([*self.genes_, *self._training.perturbations.genes])
+        tried = shortlist(probability, is_gene, max(2 * n, self._simulator(inputs).n_affordable))
         simulator, interventions = self._single_knockouts(self._active[tried], inputs)
         novelty = np.array(
             [
@@ -405,7 +447,7 @@ class FittedNetwork(BaseEstimator):
                 )
             ]
         )
-        return suggest(self._active, probability, tried, novelty, n)
+        return suggest(self._active, probability, tried, novelty, n, self.label_genes)
 
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -489,7 +531,8 @@ class FittedNetwork(BaseEstimator):
         """
         check_is_fitted(self)
         check_scalar(n_points, "n_points", Integral, min_val=2, max_val=1000)
-        shown, (own,) = self._positions(as_labels(regulators)), self._positions([target])
+        (target,) = self.find_genes([target])
+        shown, (own,) = self._positions(self.find_genes(regulators)), self._positions([target])
         if len(shown) not in (1, 2):
             raise ValueError(f"A dependency shows one or two regulators; got {len(shown)}.")
         for gene in self.genes_[[*shown, own]].intersection(list(self.excluded_)):
@@ -587,10 +630,10 @@ class FittedNetwork(BaseEstimator):
             raise ValueError(f"These genes are not in the data: {absent}.")
         return np.array([self.genes_.get_loc(gene) for gene in genes], dtype=int)
 
-
-def _chosen(names: pd.Index, wanted: Any, what: str) -> slice | Ints:
-    if wanted is None:
-        return slice(None)
-    if absent := [name for name in as_labels(wanted) if name not in names]:
-        raise ValueError(f"These are not among the network's {what}: {listing(absent)}.")
-    return np.flatnonzero(names.isin(as_labels(wanted)))
+    def _chosen(self, names: pd.Index, wanted: Any, what: str) -> slice | Ints:
+        if wanted is None:
+            return slice(None)
+        wanted = self.find_genes(wanted)
+        if absent := self.label_genes([name for name in wanted if name not in names]):
+            raise ValueError(f"These are not among the network's {what}: {listing(absent)}.")
+        return np.flatnonzero(names.isin(wanted))

@@ -1,5 +1,6 @@
 """The first stage of a fit: everything that is decided before any edge is inferred."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -24,6 +25,7 @@ from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.data.limits import check_size
 from skgenenet.network.data.repeats import find_repeats
 from skgenenet.study.courses import TimeCourses
+from skgenenet.study.names import GeneNames
 
 FEW_STEPS = 30
 
@@ -49,6 +51,9 @@ class Problem(NamedTuple):
         If the samples are pools of single cells.
     may_be_cells : bool
         Whether the samples look like single cells, which were not declared.
+    names : GeneNames
+    n_prior_edges : int
+        Usable or not.
     """
 
     genes: pd.Index
@@ -63,6 +68,8 @@ class Problem(NamedTuple):
     notes: list[Warning]
     cells: Covariation | None
     may_be_cells: bool
+    names: GeneNames
+    n_prior_edges: int
 
 
 def prepare(
@@ -71,7 +78,8 @@ def prepare(
     scale: str,
     listed_regulators: Any,
     listed_targets: Any,
-    prior: pd.DataFrame | None,
+    prior: Any,
+    names: GeneNames,
     settings: Settings,
     pooled: tuple[Cells, Pools] | None,
     is_copy: Bools,
@@ -81,9 +89,9 @@ def prepare(
     A row that `is_copy` starts a further series, but is no further sample.
     """
     given.require_dynamics()
-    table = check_prior(prior)
-    regulators, notes = choose_regulators(given, listed_regulators, table)
-    targets, target_notes = choose_targets(given.genes, listed_targets)
+    table = check_prior(prior, names)
+    regulators, notes = choose_regulators(given, listed_regulators, table, names)
+    targets, target_notes = choose_targets(given.genes, listed_targets, names)
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
     sizes = None if pooled is None else np.bincount(pooled[1].pool)
     preparation, courses, quality = prepare_measurements(given, scale, method == "posterior", sizes)
@@ -100,9 +108,9 @@ def prepare(
             )
         )
         courses = courses.merged(into)
-    candidates, prior_notes = find_candidates(courses, regulators, targets, table)
-    notes += target_notes + _quality_notes(quality, preparation) + prior_notes
-    notes += unmoved_genes(given, preparation)
+    candidates, prior_notes = find_candidates(courses, regulators, targets, table, names)
+    notes += target_notes + _quality_notes(quality, preparation, names.label) + prior_notes
+    notes += unmoved_genes(given, preparation, names)
     if not given.is_ordered:
         notes.append(
             EvidenceWarning(
@@ -130,7 +138,18 @@ def prepare(
             )
         )
     data = preparation, courses, samples, Responses.of(courses), quality
-    return Problem(given.genes, regulators, targets, *data, candidates, notes, cells, may_be_cells)
+    return Problem(
+        given.genes,
+        regulators,
+        targets,
+        *data,
+        candidates,
+        notes,
+        cells,
+        may_be_cells,
+        names,
+        len(table),
+    )
 
 
 def _only_series(courses: TimeCourses) -> TimeCourses:
@@ -139,11 +158,14 @@ def _only_series(courses: TimeCourses) -> TimeCourses:
     return courses.in_time
 
 
-def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[Warning]:
+def _quality_notes(
+    quality: DataQuality, preparation: Preparation, label: Callable
+) -> list[Warning]:
     """Name each gene, sample and value that was set aside, and say what was normalised."""
     reasons, samples = pd.Series(quality.excluded, dtype=object), quality.samples
     notes = [
-        f"No edges for {listing(x.index)}: {reason}." for reason, x in reasons.groupby(reasons)
+        f"No edges for {listing(label(x.index))}: {reason}."
+        for reason, x in reasons.groupby(reasons)
     ]
     if len(reasons) > 10:
         notes[-1] += " All genes that were left out are in excluded_, and in genes.tsv."
@@ -151,7 +173,8 @@ def _quality_notes(quality: DataQuality, preparation: Preparation) -> list[Warni
         names = (f"{sample_name(x.series, x.time)} (row {x.Index})" for x in rows.itertuples())
         notes.append(f"{count(len(rows), 'sample')} set aside ({reason}): {listing(names, 30)}.")
     if len(quality.wild):
-        names = (f"{x.gene} in {sample_name(x.series, x.time)}" for x in quality.wild.itertuples())
+        wild = quality.wild.assign(gene=label(quality.wild["gene"]))
+        names = (f"{x.gene} in {sample_name(x.series, x.time)}" for x in wild.itertuples())
         notes.append(f"{count(len(quality.wild), 'wild value')} set aside: {listing(names)}.")
     if preparation.offsets is not None:
         factors = samples["size_factor"][samples["set_aside"] == ""]

@@ -5,6 +5,7 @@ them needs a new version, and a migration that keeps the saved files in the test
 """
 
 import dataclasses
+import os
 from importlib.metadata import version
 from typing import Any
 
@@ -23,6 +24,7 @@ from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.posterior import Posterior
 from skgenenet.io.archive import Format, Record, read_archive, write_archive
 from skgenenet.io.source import FilePath
+from skgenenet.knowledge.prior import as_prior
 from skgenenet.measurement.batches import BatchOffsets
 from skgenenet.measurement.cells import Pooling
 from skgenenet.measurement.offsets import SampleOffsets
@@ -32,8 +34,10 @@ from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.per_gene_gp.dynamics import GeneGP, GPDynamics
 from skgenenet.network.predict.averaged import AveragedDynamics
 from skgenenet.network.predict.direct_effects import Activities, DirectEffects
+from skgenenet.study.annotation import as_sources
 from skgenenet.study.courses import TimeCourses
 from skgenenet.study.inputs import InputCoding
+from skgenenet.study.names import GeneNames
 from skgenenet.study.perturbations import Perturbations
 from skgenenet.study.tables import as_labels
 
@@ -73,7 +77,8 @@ FORMAT = Format(
     | {"gp_posterior": Record(Posterior, ["covariance", "X", "y", "row_noise"])},
 )
 # What a fit leaves behind, and what it records of the columns. The last is absent for an array.
-_FITTED = [*FittedNetwork.__annotations__, "_input_categories", "_training_columns"]
+_FITTED = [x for x in FittedNetwork.__annotations__ if x != "_names"]  # Symbols are stored.
+_FITTED += ["_input_categories", "_training_columns"]
 _FITTED += ["n_features_in_", "feature_names_in_"]
 
 
@@ -86,9 +91,8 @@ def write_network(network: FittedNetwork, path: FilePath) -> None:
         if arguments[name] is not None:
             arguments[name] = as_labels(arguments[name])
     if arguments["prior"] is not None:
-        arguments["prior"] = arguments["prior"].filter(
-            ["regulator", "target", "probability", "sign"]
-        )
+        priors = [_storable(source) for source in as_sources(arguments["prior"])]
+        arguments["prior"] = priors if isinstance(arguments["prior"], list | tuple) else priors[0]
     if not isinstance(arguments["random_state"], int | np.integer):
         arguments["random_state"] = None  # The simulations have a seed of their own.
     fitted = {name: getattr(network, name) for name in _FITTED if hasattr(network, name)}
@@ -103,3 +107,10 @@ def read_network(path: FilePath, blank: FittedNetwork) -> None:
     if not set(_FITTED[:-1]) <= set(fitted) <= set(_FITTED):
         raise FileFormatError(f"{path}: the file is damaged; it does not hold a whole network.")
     vars(blank.set_params(**content["arguments"])).update(fitted)
+    blank._names = GeneNames(blank.genes_, blank.symbols_)
+
+
+def _storable(prior: Any) -> Any:
+    return (
+        as_prior(prior).dropna(axis=1, how="all") if hasattr(prior, "columns") else os.fspath(prior)
+    )

@@ -68,8 +68,8 @@ def plot_dependency(
     -------
     DependencyArtists
     """
-    regulators = as_labels(regulators)
     fitted = network.dependency(target, regulators, n_points=n_points)
+    target, *regulators = network.label_genes(network.find_genes([target, *as_labels(regulators)]))
     every = len(fitted.values) // MAX_POINTS + 1
     points, values = fitted.points[::every].T, fitted.values[::every]
     ax, outcome = get_axes(ax), f"next {as_text(target)}"

@@ -16,6 +16,7 @@ from skgenenet.arrays import Floats
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.layout import MAX_RING, place_genes
 from skgenenet.plotting.style import BLUE, GREY, INK, VERMILLION, as_text, get_axes
+from skgenenet.study.names import GeneNames
 from skgenenet.study.tables import as_labels
 
 MAX_GENES = 200
@@ -73,10 +74,12 @@ def plot_network(
     """
     if not 2 <= max_genes <= MAX_GENES:
         raise ValueError(f"max_genes must be from 2 to {MAX_GENES}; got {max_genes}.")
-    edges, known = _edge_table(network, min_probability)
-    centres = as_labels(around)
-    if absent := [gene for gene in centres if gene not in known]:
-        raise ValueError(f"around names genes that the network lacks: {absent}.")
+    if isinstance(network, pd.DataFrame):
+        edges, names = _likely_edges(network, min_probability), _names_in(network)
+        known, label, centres = names.genes, names.label, names.require(as_labels(around))
+    else:
+        edges, known = network.edges(min_probability), network.genes_
+        label, centres = network.label_genes, network.find_genes(around)
     if centres:
         edges = _neighbourhood(edges, centres, depth)
     # In a small network, that a gene has no edge is worth seeing.
@@ -88,13 +91,15 @@ def plot_network(
     ends = [genes.get_indexer(shown[end]) for end in ("regulator", "target")]
     linked = np.zeros((len(genes), len(genes)), bool)
     linked[*ends] = True
-    letters = min(max((len(str(gene)) for gene in genes), default=0), _LONG_NAME)
+    labels = label(genes)
+    letters = min(max(map(len, labels), default=0), _LONG_NAME)
     size = (10.5 if len(genes) <= MAX_RING else 8.5) * (
         _SHORT_NAME / max(letters, _SHORT_NAME)
     ) ** 0.5
+    places = place_genes(linked) if len(genes) else np.empty((0, 2))
     nodes = {
-        gene: _draw_gene(ax, gene, place, size, gene in centres)
-        for gene, place in zip(genes, place_genes(linked) if len(genes) else [], strict=True)
+        gene: _draw_gene(ax, text, place, size, gene in centres)
+        for gene, text, place in zip(genes, labels, places, strict=True)
     }
     arrows: dict[tuple[Hashable, Hashable], FancyArrowPatch] = {}
     for edge, mutual in zip(shown.itertuples(), linked.T[*ends], strict=True):
@@ -109,15 +114,22 @@ def plot_network(
     return NetworkArtists(ax, nodes, arrows)
 
 
-def _edge_table(network: Any, min_probability: float) -> tuple[pd.DataFrame, pd.Index]:
-    """Return the edges, most probable first, and all genes."""
-    if not isinstance(network, pd.DataFrame):
-        return network.edges(min_probability), network.genes_
-    edges = network if "probability" in network else network.assign(probability=1.0)
-    genes = pd.Index([*edges["regulator"].unique(), *edges["target"].unique()]).unique()
+def _names_in(table: pd.DataFrame) -> GeneNames:
+    """Return a table's genes, with the symbols that stand beside them."""
+    ends = ("regulator", "target")
+    symbols: dict = {}
+    for end in ends:
+        symbols |= dict(table.filter([end, f"{end}_symbol"]).dropna().iloc[:, [0, -1]].to_numpy())
+    genes = pd.concat([table[end] for end in ends]).unique()
+    return GeneNames(genes, {gene: name for gene, name in symbols.items() if name != gene})
+
+
+def _likely_edges(table: pd.DataFrame, min_probability: float) -> pd.DataFrame:
+    """Return the edges, most probable first."""
+    edges = table if "probability" in table else table.assign(probability=1.0)
     edges = edges[edges["probability"] >= min_probability]
     edges = edges[edges["regulator"].to_numpy() != edges["target"].to_numpy()]
-    return edges.sort_values("probability", ascending=False, kind="stable"), genes
+    return edges.sort_values("probability", ascending=False, kind="stable")
 
 
 def _neighbourhood(edges: pd.DataFrame, centres: list[Hashable], depth: int) -> pd.DataFrame:
@@ -146,7 +158,7 @@ def _first_that_fit(
     return names, edges[among].head(_EDGES_PER_GENE * max_genes)
 
 
-def _draw_gene(ax: Axes, gene: Hashable, place: Floats, size: float, is_centre: bool) -> Text:
+def _draw_gene(ax: Axes, name: str, place: Floats, size: float, is_centre: bool) -> Text:
     box = {
         "boxstyle": "round,pad=0.4,rounding_size=0.8",
         "facecolor": INK if is_centre else "white",
@@ -155,7 +167,7 @@ def _draw_gene(ax: Axes, gene: Hashable, place: Floats, size: float, is_centre: 
     }
     colour = "white" if is_centre else INK
     x, y = place
-    return ax.text(x, y, as_text(gene), size=size, color=colour, ha="center", va="center", bbox=box)
+    return ax.text(x, y, as_text(name), size=size, color=colour, ha="center", va="center", bbox=box)
 
 
 def _line_style(probability: float) -> dict[str, Any]:

@@ -61,8 +61,10 @@ def plot_probabilities(
         rows, columns = np.nonzero(likely & signed)
         ax.plot(columns, rows, marker, color="white", markersize=25 * cell, markeredgewidth=1.3)
     size = min(10, 42 * cell)
-    ax.set_xticks(range(n_columns), map(as_text, table.columns), rotation=90, size=size)
-    ax.set_yticks(range(n_rows), map(as_text, table.index), size=size)
+    ax.set_xticks(
+        range(n_columns), map(as_text, network.label_genes(table.columns)), rotation=90, size=size
+    )
+    ax.set_yticks(range(n_rows), map(as_text, network.label_genes(table.index)), size=size)
     ax.set_xlabel(_counted("target", n_columns, every.shape[1]))
     ax.set_ylabel(_counted("regulator", n_rows, every.shape[0]))
     ax.tick_params(length=0)

@@ -15,7 +15,6 @@ from skgenenet.gaussian import Z_95
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.plotting.style import BAND_ALPHA, BLUE, INK, VERMILLION, as_text, get_axes
 from skgenenet.study.courses import read_courses
-from skgenenet.study.tables import as_labels
 
 DEFAULT_GENES = 12
 MAX_PANELS = 100
@@ -82,7 +81,7 @@ def plot_profiles(
     -------
     ProfileArtists
     """
-    genes = busiest_genes(network, DEFAULT_GENES) if genes is None else as_labels(genes)
+    genes = busiest_genes(network, DEFAULT_GENES) if genes is None else network.find_genes(genes)
     if absent := [gene for gene in genes if gene not in network.genes_]:
         raise ValueError(f"genes names genes that the network lacks: {absent}.")
     if not 1 <= len(genes) <= MAX_PANELS:
@@ -111,7 +110,7 @@ def plot_profiles(
             ahead = future.mean.index, future.mean[gene], future.std[gene]
             style = {"color": VERMILLION, "linestyle": "--", "label": "forecast"}
             artists.forecasts[gene] = draw_band(panel, *ahead, floor, **style)
-        panel.set_title(as_text(gene), size=10)
+        panel.set_title(as_text(network.label_genes([gene])[0]), size=10)
     if ax is None:
         figure = panels[0].figure
         figure.supxlabel("time", size=10)

@@ -15,8 +15,8 @@ from skgenenet.io.cells import is_missing, keyword, respell, shown
 from skgenenet.study.columns import SYMBOL_HEADING, holds_labels, names_a_branch
 from skgenenet.study.description import Description, read_design
 from skgenenet.study.frames import one_per_row
+from skgenenet.study.names import Symbols
 from skgenenet.study.options import Options
-from skgenenet.study.symbols import Symbols
 from skgenenet.study.tables import named_columns, take_rows
 
 

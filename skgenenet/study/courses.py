@@ -11,7 +11,6 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator
 from sklearn.utils import check_array
-from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.base.messages import listing
@@ -19,10 +18,11 @@ from skgenenet.base.timeline import Neighbours, fill_gaps, find_neighbours, posi
 from skgenenet.exceptions import AssumedTimesWarning, warn
 from skgenenet.study.frames import require_filled
 from skgenenet.study.inputs import InputCoding, category_codes, find_categories
+from skgenenet.study.names import GeneNames
 from skgenenet.study.perturbations import FREE, Perturbations
 from skgenenet.study.restarts import find_cycles, find_restarts, is_ordered
 from skgenenet.study.study import Study
-from skgenenet.study.tables import as_labels, check_numbers, match_columns
+from skgenenet.study.tables import as_labels, check_numbers
 from skgenenet.study.training import for_training
 
 MIN_POINTS = 3
@@ -285,7 +285,9 @@ def read_courses(
     genes, external, coding = _match_training(estimator, study, reset)
     samples, perturbations = study.samples, Perturbations.none(len(rows))
     if "perturbed" in samples:
-        perturbations = Perturbations.read(pd.Index(samples["perturbed"]), genes)
+        perturbations = Perturbations.read(
+            pd.Index(samples["perturbed"]), GeneNames.of(genes, study.attrs)
+        )
     if len(perturbations.genes) and not steady_states:
         raise ValueError(
             f"{type(estimator).__name__} cannot hold genes fixed. Leave out the perturbed samples, "
@@ -330,11 +332,7 @@ def _match_training(
     estimator: BaseEstimator, study: Study, reset: bool
 ) -> tuple[pd.Index, Floats, InputCoding]:
     """Record or check the columns; return the genes, the inputs as numbers, and their coding."""
-    named, n_columns = None if study.index is None else study.columns, len(study.columns)
-    heading = np.empty((0, n_columns))
-    heading = heading if named is None else pd.DataFrame(heading, columns=named)
-    validate_data(estimator, heading, reset=reset, skip_check_array=True)
-    columns = match_columns(estimator, named, n_columns, reset)
+    columns = study.match_columns(estimator, reset)
     external = study.samples[study.inputs]
     if reset:
         estimator._input_categories = find_categories(external, study.inputs)

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Hashable, Mapping, Sequence
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -19,13 +19,14 @@ from skgenenet.io.excerpt import read_table
 from skgenenet.io.grid import Grid
 from skgenenet.io.source import FilePath, split_worksheet
 from skgenenet.study.annotated import read_annotated
+from skgenenet.study.annotation import read_annotations
 from skgenenet.study.columns import KEPT_LABELS
 from skgenenet.study.description import Description, read_design, require_times
 from skgenenet.study.layouts import Samples, read_layout, warn_left_out
+from skgenenet.study.names import GeneNames, Symbols
 from skgenenet.study.options import Options
 from skgenenet.study.sheets import join_sheet
 from skgenenet.study.study import Study
-from skgenenet.study.symbols import Symbols
 from skgenenet.study.tables import as_labels, as_pandas, take_rows
 
 # A spreadsheet's sums, and the unassigned reads that HTSeq and STAR list among the genes.
@@ -55,6 +56,7 @@ def read_expression(
     subject: str | None = None,
     inputs: Sequence[str] | str | None = None,
     gene_column: str | None = None,
+    annotation: Any = None,
     time_of: Mapping[str, float | str] | None = None,
     leave_out: Sequence[str] | str | None = None,
     perturbed: Mapping[Hashable, str] | None = None,
@@ -86,6 +88,10 @@ def read_expression(
         Columns such as light or a genotype, to keep in the result. They may hold words.
     gene_column : str, optional
         The column of gene names. By default the first that could be one.
+    annotation : path, DataFrame or a list of them, optional
+        GTF or GFF3 files, or tables of identifiers, symbols, aliases or orthologues. The result
+        carries them, so that every estimator matches a prior's names through them. Files of one
+        sample each whose rows are transcripts are added up by gene.
     time_of : dict, optional
         The time of each label that is none, as in ``{"pre": 0}``. It may be "steady".
     leave_out : str or list of str, optional
@@ -123,6 +129,7 @@ def read_expression(
         list(map(str, as_labels(leave_out))),
         {str(label): genes for label, genes in (perturbed or {}).items()},
     )
+    annotations = read_annotations(annotation)
     sources = list(path) if isinstance(path, list | tuple) else [as_pandas(path)]
     if len(sources) == 1 and is_annotated(sources[0]):
         if samples is not None:
@@ -137,7 +144,12 @@ def read_expression(
     elif time is not None and options.time is None:
         raise ValueError("For a table, time must be the name of a column.")
     else:
-        study = _read_tables(sources, as_pandas(samples), options, decimal)
+        study = _read_tables(sources, as_pandas(samples), options, decimal, annotations)
+    if annotations:
+        names = GeneNames.of(study.genes.index, study.attrs, annotations)
+        study = replace(
+            study, attrs=study.attrs | {"names": names, "symbols": Symbols(names.symbols)}
+        )
     # The rows are arranged by their numbers, so that the values are copied at most once.
     arranged, notes = replace(study, values=np.arange(len(study.samples))).share_start()
     warn(*notes)
@@ -153,9 +165,12 @@ def _read_tables(
     samples: Any,
     options: Options,
     decimal: str | None,
-    genes_of: Callable[[list[str]], Mapping] | None = None,
+    annotations: list,
 ) -> Study:
-    """Read tables and their sheet. `genes_of` maps transcripts to genes, as in `join_counts`."""
+    """Read tables and their sheet."""
+
+    def genes_of(transcripts: list[str]) -> Mapping:
+        return GeneNames(transcripts, annotation=annotations).gene_of_transcript
 
     def is_key(name: str) -> bool:
         return options.role(name) in ("series", "time")

@@ -1,5 +1,6 @@
 """The one lookup from any name of a gene to the gene in the data."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from copy import copy
@@ -28,6 +29,13 @@ _MATCHES = [
     *[(rank, is_exact) for is_exact in (True, False) for rank in (ALIAS, ORTHOLOGUE)],
     *[(ORTHOLOGUES_ALIAS, is_exact) for is_exact in (True, False)],
 ]
+
+
+class Symbols(dict):
+    """Each gene's symbol, as a table carries them in `attrs["symbols"]`."""
+
+    def __deepcopy__(self, memo: dict) -> Symbols:
+        return self  # pandas would copy them at every operation.
 
 
 class GeneNames:
@@ -172,10 +180,17 @@ class GeneNames:
             if len(meant) > 1:
                 raise ValueError(f"{name} could mean several genes; name one of {listing(meant)}.")
             if not meant:
-                hint = closest(name, [*self.genes, *self.symbols.values(), *others.genes])
-                raise ValueError(f"There is no gene named {name!r}.{hint}")
+                raise ValueError(f"There is no gene named {name!r}.{self.hint(name, others.genes)}")
             found.append(meant[0])
         return found
+
+    def hint(self, name: Hashable, also: Iterable[Hashable] = ()) -> str:
+        """Return " Did you mean ...?" if a gene has nearly this name, and else nothing."""
+        return closest(name, [*self.genes, *self.symbols.values(), *also])
+
+    def split(self, text: str, separators: str = ",") -> list[str]:
+        """Split a typed list of genes, unless the whole text names one, as PIP1,2 does."""
+        return [text] if self.count([text]) else [x.strip() for x in re.split(separators, text)]
 
     def translate(self, names: Iterable[Hashable]) -> list[Hashable]:
         """Return the data's gene for each name or, if it was not measured, its symbol there.

@@ -1,6 +1,5 @@
 """The genes that the experimenter set in each sample: the `perturbed` column."""
 
-import re
 from collections.abc import Hashable
 from dataclasses import dataclass
 
@@ -8,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from skgenenet.arrays import Bools, Ints
-from skgenenet.base.messages import closest
+from skgenenet.study.names import GeneNames
 
 FREE, AT_MEASURED_LEVEL, INACTIVE = range(3)
 # What people write for an unperturbed sample, unless a gene has that name.
@@ -36,10 +35,9 @@ class Perturbations:
         return cls(pd.Index([], dtype=object), np.zeros((n_samples, 0), np.int8))
 
     @classmethod
-    def read(cls, labels: pd.Index, measured: pd.Index) -> Perturbations:
+    def read(cls, labels: pd.Index, names: GeneNames) -> Perturbations:
         """Read each sample's text, such as "A,B=0", given the names of the measured genes."""
         codes, texts = labels.factorize()
-        names = {str(gene).lower(): gene for gene in measured} | {str(x): x for x in measured}
         parsed = [_parse(text, names) for text in texts]
         genes = pd.Index(sorted({gene for one in parsed for gene in one}, key=str), dtype=object)
         # The last row serves the missing labels, whose code is -1.
@@ -69,28 +67,29 @@ class Perturbations:
         return ",".join(f"{gene}{'=0' * int(x == INACTIVE)}" for gene, x in pairs if x != FREE)
 
 
-def _parse(label: object, names: dict[str, Hashable]) -> dict[Hashable, int]:
+def _parse(label: object, names: GeneNames) -> dict[Hashable, int]:
     # A column of gene numbers with empty cells holds floats.
     text = (f"{label:.0f}" if isinstance(label, float) else str(label)).strip()
     states: dict[Hashable, int] = {}
-    for part in [text] if text in names else map(str.strip, re.split("[,;]", text)):
+    for part in names.split(text, "[,;]"):
         name, level = part, None
-        if part not in names and "=" in part:
+        if "=" in part and not names.count([part]):
             name, level = map(str.strip, part.rsplit("=", 1))
-        gene = names.get(name, names.get(name.lower()))
+        is_none = name.lower() in NONE and name not in names.genes
+        gene = names.require([name])[0] if names.count([name]) and not is_none else None
         if level is not None and pd.to_numeric(level, errors="coerce") != 0:
             raise ValueError(
                 f"perturbed holds {part!r}. Write {name!r} for a gene at its measured level, or "
                 f"'{name}=0' for one that is inactive."
             )
         if level is not None:
-            states[name if gene is None else gene] = INACTIVE
+            states[names.translate([name])[0]] = INACTIVE
         elif gene is not None:
             states.setdefault(gene, AT_MEASURED_LEVEL)
-        elif name.lower() not in NONE:
+        elif not is_none:
             raise ValueError(
                 f"perturbed names {name!r}, which is not among the genes."
-                f"{closest(name, names.values())} If it was deleted and not measured, write "
+                f"{names.hint(name)} If it was deleted and not measured, write "
                 f"'{name}=0'."
             )
     return states

@@ -8,6 +8,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from scipy import sparse
+from sklearn.base import BaseEstimator
+from sklearn.utils.validation import validate_data
 
 from skgenenet.arrays import Bools
 from skgenenet.base.messages import count, listing
@@ -18,7 +20,7 @@ from skgenenet.study.columns import KEPT_LABELS
 from skgenenet.study.design import find_starts
 from skgenenet.study.frames import read_frame
 from skgenenet.study.options import Options
-from skgenenet.study.tables import as_labels, as_pandas
+from skgenenet.study.tables import as_labels, as_pandas, match_columns
 
 
 @dataclass(frozen=True)
@@ -156,6 +158,14 @@ class Study:
             attrs=self.attrs | {"start": label},
         )
         return study, [note]
+
+    def match_columns(self, estimator: BaseEstimator, reset: bool) -> pd.Index:
+        """Record an estimator's columns or check them. Those of training name an array's."""
+        named, n_columns = None if self.index is None else self.columns, len(self.columns)
+        heading = np.empty((0, n_columns))
+        heading = heading if named is None else pd.DataFrame(heading, columns=named)
+        validate_data(estimator, heading, reset=reset, skip_check_array=True)
+        return match_columns(estimator, named, n_columns, reset)
 
     def to_frame(self) -> pd.DataFrame:
         """Return a table indexed by (series, time), which `Study.of` reads back."""

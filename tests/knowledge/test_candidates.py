@@ -18,6 +18,10 @@ def courses(n_genes, perturbed=()):
     )
 
 
+def choose(data, listed, table):
+    return choose_regulators(data, listed, table, GeneNames(data.genes))
+
+
 def prior(regulators, targets=("g7", "g8", "g9")):
     return pd.MultiIndex.from_product(
         [regulators, targets], names=["regulator", "target"]
@@ -26,12 +30,12 @@ def prior(regulators, targets=("g7", "g8", "g9")):
 
 def test_a_genome_takes_the_regulators_of_its_prior():
     table = check_prior(prior(["g2", "hidden"]))
-    chosen, notes = choose_regulators(courses(GENOME_WIDE, ["g1"]), None, table)
+    chosen, notes = choose(courses(GENOME_WIDE, ["g1"]), None, table)
     assert chosen.tolist() == ["g1", "g2", "hidden"]
     assert "Only the prior's regulators" in str(*notes)
-    assert len(choose_regulators(courses(GENOME_WIDE - 1), None, table)[0]) == GENOME_WIDE
-    assert len(choose_regulators(courses(GENOME_WIDE), None, check_prior(None))[0]) == GENOME_WIDE
-    assert choose_regulators(courses(GENOME_WIDE), ["G5"], table)[0].tolist() == ["g5"]
+    assert len(choose(courses(GENOME_WIDE - 1), None, table)[0]) == GENOME_WIDE
+    assert len(choose(courses(GENOME_WIDE), None, check_prior(None))[0]) == GENOME_WIDE
+    assert choose(courses(GENOME_WIDE), ["G5"], table)[0].tolist() == ["g5"]
 
 
 @pytest.mark.parametrize("listed", [None, ["ARNTL", "BMAL1", "TP53"]])
@@ -59,11 +63,11 @@ def test_unusable_edges_are_counted_by_cause():
 
 def test_a_prior_in_other_names_asks_for_an_annotation():
     with pytest.raises(ValueError, match=r"MYC -> TERT, and the data have g0.*annotation"):
-        choose_regulators(courses(GENOME_WIDE), None, check_prior(prior(["MYC"], ["TERT"])))
+        choose(courses(GENOME_WIDE), None, check_prior(prior(["MYC"], ["TERT"])))
 
 
 def test_a_database_is_not_certain():
     data = courses(60)
     table = check_prior(prior(data.genes[1:], ["g0"]).assign(probability=1))
     with pytest.raises(ValueError, match=r"59 certain regulators.*leave the probability out"):
-        find_candidates(data, data.genes, data.genes, table)
+        find_candidates(data, data.genes, data.genes, table, GeneNames(data.genes))

@@ -95,7 +95,7 @@ def test_a_held_gene_moves_what_lies_downstream(infer, chain):
 def test_knockout_errors(infer, chain):
     net = infer(chain)
     for arguments, message in [
-        ({"genes": "Z", "level": 0}, "not in the data.*Z"),
+        ({"genes": "Z", "level": 0}, "no gene named 'Z'"),
         ({"genes": "A", "level": [0, 1]}, "one for each"),
         ({"genes": "A", "level": 0, "inputs": {"light": 1}}, "no inputs named.*light"),
     ]:

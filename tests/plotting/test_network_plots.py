@@ -55,7 +55,7 @@ def test_a_neighbourhood_follows_edges_both_ways():
     chain = edge_table(*((a, b, 1, 1.0) for a, b in zip("ABCDEF", "BCDEFG", strict=True)))
     assert set(plot_network(chain, around="D").nodes) == set("CDE")
     assert set(plot_network(chain, around="D", depth=2).nodes) == set("BCDEF")
-    with pytest.raises(ValueError, match=r"lacks: .'Z'"):
+    with pytest.raises(ValueError, match=r"no gene named 'Z'"):
         plot_network(chain, around="Z")
 
 
@@ -120,7 +120,7 @@ def test_counts_are_drawn_at_one_library_size():
 @pytest.mark.parametrize(
     ("options", "message"),
     [
-        ({"genes": "light"}, "lacks"),
+        ({"genes": "light"}, "no gene named 'light'"),
         ({"series": 9}, "no series 9"),
         ({"ax": Figure().add_subplot()}, "one Axes for each of 7"),
     ],

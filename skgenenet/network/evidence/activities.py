@@ -1,86 +1,57 @@
-"""Regulators' activities, read from their targets, and the signs that follow from them."""
-
-from typing import NamedTuple
+"""The regulators' activities, as a linear map of the network's standardised levels."""
 
 import numpy as np
+import pandas as pd
 from scipy import sparse
 
+from skgenenet.activity.estimator import RegulatorActivity
 from skgenenet.arrays import Floats, Ints
+from skgenenet.knowledge.candidates import MIN_REGULON
 from skgenenet.knowledge.prior import Prior
-from skgenenet.network.evidence.profiles import Profiles, unit_columns
+from skgenenet.measurement.log_levels import PSEUDOCOUNT
+from skgenenet.measurement.scale import AMOUNTS, MEAN_SHARE
+from skgenenet.network.predict.direct_effects import Activities
+from skgenenet.network.problem import Problem
 
-N_ROUNDS = 5
-# Failing other evidence, most of a regulator's targets are taken to be activated.
-ACTIVATION_VOTE = 2.0
+# More samples than this add little to the loadings.
+MAX_SAMPLES = 1000
 
 
-class RegulonActivities(NamedTuple):
-    """The activities of the regulators that a prior names.
+def fit_activities(problem: Problem, regulators: Ints, regulons: Prior) -> Activities:
+    """Have `RegulatorActivity` weigh the targets, given the signs and probabilities of their edges.
 
-    Attributes
-    ----------
-    weights : ndarray of shape (n_regulators, n_genes)
-        Standardised levels times the transpose give activities, of variance 1 in the training data.
-    score : ndarray of shape (n_regulators, n_genes)
-        Each gene's correlation with the activity that the other genes show, over the root mean
-        square of the regulator's correlations.
+    `regulators` are positions among the genes, or -1. One that is measured and has too few targets
+    is read from its own level.
     """
+    n_targets = np.bincount(regulons.regulator, minlength=len(regulators))
+    named = np.flatnonzero((n_targets >= MIN_REGULON) | ((n_targets > 0) & (regulators < 0)))
+    regulons, levels = regulons.subset(np.isin(regulons.regulator, named)), problem.samples
+    n_genes = levels.shape[1]
+    if not len(named):
+        return Activities(regulators, named, np.zeros((0, n_genes), np.float32))
+    # Regulators are numbered after the genes, since their own levels have had their say.
+    ends = {
+        "regulator": n_genes + named.searchsorted(regulons.regulator),
+        "target": regulons.target,
+    }
+    prior = pd.DataFrame(ends).assign(
+        sign=regulons.sign, probability=regulons.probability.clip(1e-6, 1)
+    )
+    mean, slope = _log2_levels(problem)
+    logs = mean + slope * levels[:: len(levels) // MAX_SAMPLES + 1]
+    model = RegulatorActivity(prior, min_targets=1, n_factors=0, scale="log", single_cell=False)
+    edges = model.fit(logs).loadings_
+    places = (edges["regulator"] - n_genes).astype(int), edges["target"].astype(int)
+    weights = sparse.coo_array((edges["weight"], places), (len(named), n_genes)).toarray() * slope
+    weights /= np.maximum((levels @ weights.T).std(axis=0), 1e-12)[:, None]
+    return Activities(regulators, named, weights.astype(np.float32))
 
-    weights: Floats
-    score: Floats
 
-
-def infer_activities(
-    levels: Floats, profiles: Profiles, regulators: Ints, prior: Prior, trust: float
-) -> RegulonActivities:
-    """Average each regulator's targets and its own gene, signed and weighted by probability.
-
-    Parameters
-    ----------
-    levels : ndarray of shape (n_samples, n_genes)
-    profiles : Profiles
-    regulators : ndarray of shape (n_regulators,)
-        Their positions among the genes, or -1 if not measured.
-    prior : Prior
-        With the edges' posterior probabilities.
-    trust : float
-        The sampler's weight. Where its model holds, shared factors are regulation, and are kept.
-    """
-    gain = profiles.gain ** np.float32(1 - trust)
-    scores = levels @ profiles.axes.T
-    genes = (np.linalg.norm(scores, axis=0) * gain)[:, None] * profiles.axes
-    length = np.maximum(np.linalg.norm(genes, axis=0), 1e-12)
-    genes /= length
-
-    measured = np.flatnonzero(regulators >= 0)
-    row, gene = np.r_[prior.regulator, measured], np.r_[prior.target, regulators[measured]]
-    weight = np.r_[prior.probability, np.ones(len(measured))].astype(np.float32)
-    given = np.r_[prior.sign, np.ones(len(measured))].astype(np.float32)
-
-    def loadings(sign: Floats) -> sparse.csr_array:
-        return sparse.csr_array((weight * sign, (row, gene)), (len(regulators), len(length)))
-
-    def scored(sign: Floats) -> Floats:
-        table = (loadings(sign) @ genes.T) @ genes
-        table[row, gene] -= weight * sign
-        return unit_columns(table.T).T * np.float32(np.sqrt(len(length)))
-
-    sign = np.where(given == 0, np.float32(1), given)
-    for _ in range(N_ROUNDS):
-        # Half steps, as two genes that disagree would otherwise swap signs for ever.
-        # Rounding leaves a gene alone if there is no other to compare it with.
-        agreement = scored(sign)[row, gene].round(3)
-        sign = np.where(given == 0, np.clip(sign + np.sign(agreement), -1, 1), given)
-
-    # Which way is up: the signs given and the mRNA vote by their squared scores, so that a flat
-    # mRNA has little say.
-    agreement = scored(sign)[row, gene]
-    votes = np.bincount(row, weight * given * agreement * np.abs(agreement), len(regulators))
-    free = weight * (given == 0)
-    majority = np.bincount(row, free * sign, len(regulators))
-    votes += ACTIVATION_VOTE * majority / (np.bincount(row, free, len(regulators)) + 1)
-    sign = np.where((given == 0) & (votes < 0)[row], -sign, sign)
-
-    along_axes = (loadings(sign) @ (profiles.axes / length).T) * gain
-    along_axes /= np.maximum((scores @ along_axes.T).std(axis=0), 1e-12)[:, None]
-    return RegulonActivities(along_axes @ profiles.axes, scored(sign))
+def _log2_levels(problem: Problem) -> tuple[Floats, Floats]:
+    """Return each gene's mean log2 level, and its slope in the standardised level there."""
+    scale, kind = problem.preparation.scale, problem.preparation.kind
+    mean, per_unit = scale.backward(np.zeros(1), np.ones(1))[0], 1 / scale.typical_derivative
+    if kind not in AMOUNTS:
+        return mean * np.sign(per_unit), np.abs(per_unit)
+    shifted = np.abs(mean) + (PSEUDOCOUNT if kind == "counts" else MEAN_SHARE * np.abs(mean).mean())
+    return np.log2(shifted), per_unit / (np.log(2) * shifted)

@@ -11,6 +11,7 @@ from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.dynamics.model.settings import Settings
 from skgenenet.exceptions import EvidenceWarning, PriorWarning
 from skgenenet.knowledge.candidates import Candidates
+from skgenenet.network.evidence.activities import fit_activities
 from skgenenet.network.evidence.combination import Sampled, weigh_evidence
 from skgenenet.network.evidence.mutants import weigh_responses
 from skgenenet.network.evidence.profiles import chunks
@@ -76,10 +77,11 @@ def calibrate(
             estimates.probability, estimates.slope, candidates.targets, controls.trust
         )
         association = problem.cells and associate_cells(problem.cells, regulators)
-        probability, sign, activities = weigh_evidence(
+        probability, sign, regulons = weigh_evidence(
             levels, regulators, sampled, candidates.prior, association
         )
         _add_mutants(probability, sign, regulators, problem, controls.trust)
+        activities = fit_activities(problem, regulators, regulons)
         seen = activities(levels)
         added = _merge(estimates, sampled, probability, sign, seen, levels)
     # Edges that are put down to chance must not move a knockout either.
@@ -193,7 +195,8 @@ def _sign_notes(problem: Problem, slope: Floats) -> list[Warning]:
     against = known.subset(known.sign * slopes < -MIN_SLOPE)
     if not len(against.target):
         return []
-    pairs = zip(genes[candidates.regulators[against.regulator]], genes[against.target], strict=True)
+    ends = genes[candidates.regulators[against.regulator]], genes[against.target]
+    pairs = zip(*map(problem.names.label, ends), strict=True)
     names = listing(f"{regulator} -> {target}" for regulator, target in pairs)
     return [
         PriorWarning(

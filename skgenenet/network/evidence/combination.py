@@ -6,12 +6,11 @@ import numpy as np
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.knowledge.prior import Prior
-from skgenenet.network.evidence.activities import infer_activities
 from skgenenet.network.evidence.association import Association, associate
 from skgenenet.network.evidence.prior_update import favour_hubs, update_by_prior
 from skgenenet.network.evidence.profiles import chunks, remove_shared_factors
+from skgenenet.network.evidence.signs import infer_signs
 from skgenenet.network.evidence.stacking import TINY
-from skgenenet.network.predict.direct_effects import Activities
 
 
 class Sampled(NamedTuple):
@@ -34,19 +33,20 @@ class Sampled(NamedTuple):
 
 
 class Evidence(NamedTuple):
-    """The final edges and activities.
+    """The final edges.
 
     Attributes
     ----------
     probability : ndarray of shape (n_regulators, n_targets)
     sign : ndarray of shape (n_regulators, n_targets)
         +1 or -1, supposing that the edge exists.
-    activities : Activities
+    regulons : Prior
+        The prior's edges, with the probabilities and signs that the data give them.
     """
 
     probability: Floats
     sign: Ints
-    activities: Activities
+    regulons: Prior
 
 
 def weigh_evidence(
@@ -101,21 +101,19 @@ def weigh_evidence(
     measured = np.flatnonzero(regulators >= 0)
     probability[measured, regulators[measured]] = 0
 
-    weights: Floats = np.zeros((0, len(trust)), np.float32)
     if len(named):
         regulons = regulons._replace(probability=probability[edges][listed])
-        weights, score[named] = infer_activities(
+        signs, score[named] = infer_signs(
             levels, profiles, regulators[named], regulons, sampled.trust
         )
+        regulons = regulons._replace(regulator=named[row], sign=signs)
 
     expected = _expected_sign(score, probability, sampled)
     # A listed edge keeps its sign, so data that show the other sign count against it.
     probability[edges] *= np.where(certain, 1, np.clip(1 + prior.sign * expected[edges], 0, 1))
     sign = np.where(expected < 0, np.int8(-1), np.int8(1))
     sign[edges] = np.where(prior.sign == 0, sign[edges], prior.sign)
-    return Evidence(
-        probability[:, targets], sign[:, targets], Activities(regulators, named, weights)
-    )
+    return Evidence(probability[:, targets], sign[:, targets], regulons)
 
 
 def _expected_sign(score: Floats, probability: Floats, sampled: Sampled) -> Floats:

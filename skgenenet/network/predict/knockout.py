@@ -56,10 +56,12 @@ def predict_knockout(
     held: pd.Series,
     intervention: Intervention,
     probability: Callable[[Ints], Floats],
+    label: Callable[[pd.Index], list[str]],
 ) -> tuple[Knockout, list[str]]:
     """Predict an intervention, in which all genes are `held` at the user's level or NaN; add notes.
 
-    `probability` gives the edges from some of the regulators to the modelled genes.
+    `probability` gives the edges from some of the regulators to the modelled genes, and `label`
+    the names of genes in notes.
     """
     (outcome,) = simulator.outcomes([intervention])
     usual, trust = simulator.usual, simulator.direct.trust
@@ -81,8 +83,8 @@ def predict_knockout(
         )
     if len(unsettled):
         notes.append(
-            f"The outcome for {listing(unsettled)} depends on the state that the system starts "
-            "from: these are averages over the training states."
+            f"The outcome for {listing(label(unsettled))} depends on the state that the system "
+            "starts from: these are averages over the training states."
         )
     columns = mean, std, mean - usual_mean, preparation.log2_fold_change(mean, usual_mean)
     mean, std, change, fold = (pd.Series(column, held.index) for column in columns)

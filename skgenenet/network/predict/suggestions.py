@@ -1,9 +1,11 @@
 """Which knockouts would teach the most about the network."""
 
+from collections.abc import Callable
+
 import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Floats, Ints
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.base.messages import count, listing
 
 # A regulator that a knockout moves is tested less well than the knocked-out gene itself.
@@ -12,13 +14,14 @@ INDIRECT_WEIGHT = 0.5
 NOTABLE_SHARE = 0.05
 
 
-def shortlist(probability: Floats, n: int) -> Ints:
-    """Return the n regulators whose own edges are most in doubt."""
-    return np.sort(np.argsort(-_doubt(probability), kind="stable")[:n])
+def shortlist(probability: Floats, allowed: Bools, n: int) -> Ints:
+    """Return the n allowed regulators whose own edges are most in doubt."""
+    order = np.argsort(-_doubt(probability), kind="stable")
+    return np.sort(order[allowed[order]][:n])
 
 
 def suggest(
-    regulators: pd.Index, probability: Floats, tried: Ints, novelty: Floats, n: int
+    regulators: pd.Index, probability: Floats, tried: Ints, novelty: Floats, n: int, label: Callable
 ) -> pd.DataFrame:
     """Choose among the `tried` knockouts one by one, each for the doubt that earlier ones leave.
 
@@ -32,7 +35,9 @@ def suggest(
         best = int(np.where(is_open, tested @ doubt, -1).argmax())
         gains, gene = tested[best] * doubt, tried[best]
         moved = np.flatnonzero(gains > NOTABLE_SHARE * gains.sum())
-        reason = _reason(probability[gene], novelty[best, gene], regulators[moved[moved != gene]])
+        reason = _reason(
+            probability[gene], novelty[best, gene], label(regulators[moved[moved != gene]])
+        )
         rows.append((regulators[gene], gains.sum(), n_targets[gene], reason))
         doubt, is_open[best] = doubt - gains, False
     return pd.DataFrame(rows, columns=["gene", "doubt_resolved", "expected_targets", "reason"])
@@ -43,7 +48,7 @@ def _doubt(probability: Floats) -> Floats:
     return np.vecdot(probability, 1 - probability)
 
 
-def _reason(probability: Floats, novelty: float, moved: pd.Index) -> str:
+def _reason(probability: Floats, novelty: float, moved: list[str]) -> str:
     likely = probability > 0.5
     text = (
         f"It has {count(likely.sum(), 'likely target')}, and about "

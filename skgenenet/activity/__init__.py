@@ -1,0 +1,1 @@
+"""Regulators' activities, and which of them drive a response."""
