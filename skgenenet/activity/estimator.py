@@ -395,7 +395,8 @@ class RegulatorActivity(TransformerMixin, BaseEstimator):
         if not self._model.findings:
             names = listing(map(repr, self.samples_["series"].unique()))
             raise ValueError(
-                "There is nothing to compare: that needs several series or several times."
+                "There is nothing to compare: that needs several series or several times. If a "
+                "column holds the conditions, name it (--series, or series= in Python)."
                 if self.controls_
                 else f"Say which series is the control (--control, or control= in Python): {names}."
             )

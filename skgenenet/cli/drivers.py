@@ -94,7 +94,7 @@ def _shown(table: pd.DataFrame, columns: list[str]) -> pd.DataFrame:
         called=(table["fdr"] < CALLED).map({True: "yes", False: "no"})
     )
     for name, column in table.filter(columns).dropna(axis=1, how="all").items():
-        style = "{:.1g}" if "fdr" in name else "{:g}" if name in ("onset", "peak") else "{:.1f}"
+        style = "{:.2g}" if "fdr" in name else "{:g}" if name in ("onset", "peak") else "{:.1f}"
         shown[name] = column.map(("{:+.1f}" if name == "effect" else style).format)
     shown["group"] = table["group"]
     if "supporting_targets" in table:

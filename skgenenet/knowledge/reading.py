@@ -34,7 +34,7 @@ def read_regulators(path: Any, genes: Any = ()) -> list:
 
 
 def read_prior(
-    source: Any,
+    path: Any,
     genes: Any = (),
     *,
     regulators: Iterable[Hashable] | None = None,
@@ -44,7 +44,7 @@ def read_prior(
 
     Parameters
     ----------
-    source : str, path, DataFrame, or a list of them
+    path : str, path, DataFrame, or a list of them
         A table with the columns ``regulator`` (or ``TF``, ``source``) and ``target``, or with those
         two first and no header; a matrix, whose entries other than 0 are edges; GMT; or GraphML.
     genes : list or DataFrame, optional
@@ -63,6 +63,6 @@ def read_prior(
         name) and ``support``: the number of papers, the rank of a confidence class, or a score.
         More support is better, within one source.
     """
-    prior = as_prior(source, GeneNames.of(genes), regulators=regulators, decimal=decimal)
+    prior = as_prior(path, GeneNames.of(genes), regulators=regulators, decimal=decimal)
     unknown = [name for name in ("probability", "support") if prior[name].isna().all()]
     return prior.drop(columns=unknown + ["sign"] * (not prior["sign"].any())).infer_objects()

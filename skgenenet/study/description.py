@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 import pandas as pd
@@ -105,7 +106,20 @@ class Description:
                 f"{self.name}: the columns {found[0]!r} and {found[1]!r} both give the {role}; "
                 f"choose one, as in {self.options.flag(role, found[0])}."
             )
-        return found[:1]
+        return found[:1] or (self._condition if role == "series" else [])
+
+    @cached_property
+    def _condition(self) -> list[str]:
+        """A column named `condition`, if it divides most times. One that follows time does not."""
+        times = [self.about[x] for x in self.columns("time")] or np.zeros(len(self.about))
+        return [
+            name
+            for name in self.about
+            if name.casefold() == "condition"
+            and not (self.is_told or self.files is not None or self.options.role(name))
+            and name not in self.inputs
+            and (self.about[name].groupby(times).nunique() > 1).mean() >= 0.5
+        ]
 
     @property
     def inputs(self) -> list[str]:

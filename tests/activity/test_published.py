@@ -42,8 +42,9 @@ def test_t_cells_start_with_nfkb_and_nfat_and_go_on_to_the_e2fs(data_dir, collec
 
 def test_the_livers_clock_is_rhythmic_and_fat_raises_ppara(data_dir, collectri):
     model = RegulatorActivity(collectri, control="NC").fit(load_liver(data_dir))
-    first = model.rhythms(24).groupby("series").head(3)
-    assert first.regulator.str.lower().isin(CLOCK).all()
+    for _, called in model.rhythms(24).query("fdr < 0.05").groupby("series").regulator:
+        assert called[:2].tolist() == ["Clock", "BMAL1"]
+        assert called.str.lower().isin(CLOCK).mean() > 0.5
     assert "Ppara" in list(model.drivers().query("direction > 0").regulator[:3])
     assert list(model.regulators_[model.regulators_.str.lower().isin(["trp53", "tp53"])]) == [
         "Trp53"

@@ -21,6 +21,7 @@ ESTIMATORS = [
     skgenenet.GPStateSpaceModel(0, n_inducing=0, n_restarts=0, tol=0.1),
     skgenenet.LinearSEGaussianProcessRegressor(),
     skgenenet.ProbabilisticPCA(1),
+    skgenenet.RegulatorActivity(pd.DataFrame({"regulator": "R", "target": list("abc")})),
     skgenenet.UncertainInputGPPredictor(),
 ]
 

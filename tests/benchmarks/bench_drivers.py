@@ -126,6 +126,7 @@ def false_calls(data, prior):
     time = tcell.index.get_level_values("time")
     arms = tcell.index.get_level_values("series").to_series().replace({"ctr": "control"})
     pairs = arms.groupby([time, tcell.subject.to_numpy()])
+    resting = tcell.loc[["ctr"]].drop(columns="subject")
     designs = {
         "Untreated lines, 3 against 3": lambda: random_split(untreated, 3, rng),
         "6 against 6": lambda: random_split(untreated, 6, rng),
@@ -134,6 +135,11 @@ def false_calls(data, prior):
         ),
         "Control cells, split within donors": lambda: relabelled(
             cells, rng.choice(["control", "other"], len(cells))
+        ),
+        "Resting T cells, one random donor for each series and time": lambda: relabelled(
+            resting.groupby("time").sample(2, random_state=rng),
+            ["control", "other"] * len(time.unique()),
+            time.unique().repeat(2),
         ),
         "Untreated lines, one at each of 4 times in 2 series": lambda: relabelled(
             untreated.sample(8, random_state=rng), ["control", "other"] * 4, np.arange(8) // 2
@@ -215,9 +221,10 @@ def growth():
             model.targets,
             model.rhythms,
             lambda X=X, m=model: m.transform(X),
-            lambda X=X, m=model: m.score(X),
         )
-        yield len(X), len(study.prior), seconds, *(timed(call, 1)[0] for call in calls)
+        # Its time grows with the cube of the number of regulators.
+        scoring = timed(lambda X=X, m=model: m.score(X), 1)[0] if n_regulators < 2000 else np.nan
+        yield len(X), len(study.prior), seconds, *(timed(call, 1)[0] for call in calls), scoring
 
 
 def cells(prior):
