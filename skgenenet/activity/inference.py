@@ -20,7 +20,7 @@ CALLED = 0.05
 # By chance, a Bayes factor passes x with a probability under 1 / x. With shuffled genes it was
 # 0.003 to 0.03 times that, in real and simulated studies. Without replicates, the chance
 # fluctuations that a regulator's targets share cannot be told from a response, so 1 / x is used.
-NULL_TAIL = 0.03
+NULL_TAIL, UNREPLICATED_TAIL = 0.03, 1.0
 
 
 def summarise(
@@ -33,7 +33,7 @@ def summarise(
     """
     # What a stronger regulator explains too counts half.
     evidence = log_mean_exp((found.alone + found.beyond) / 2, 1)
-    tail = NULL_TAIL if has_replicates else 1.0
+    tail = NULL_TAIL if has_replicates else UNREPLICATED_TAIL
     between_genes = found.beyond.shape[1] * tail * np.exp(-found.beyond.clip(np.log(tail)))
     direction = evidence.argmax(axis=0)
     own = direction, slice(None), np.arange(len(direction))

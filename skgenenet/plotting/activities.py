@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
+from matplotlib.patheffects import withStroke
 
 from skgenenet.activity.estimator import RegulatorActivity
 from skgenenet.base.messages import listing
@@ -131,7 +132,9 @@ def plot_drivers(
     # A sign on the peak, so that the direction does not rest on colour alone.
     for direction, marker in [(1, "+"), (-1, "_")]:
         rows = np.flatnonzero(drivers["direction"] == direction)
-        ax.plot((direction * change[rows]).argmax(axis=1), rows, marker, color=INK)
+        peaks = (direction * change[rows]).argmax(axis=1)
+        outline = withStroke(linewidth=2.5, foreground="white")
+        ax.plot(peaks, rows, marker, color=INK, path_effects=[outline])
     times = courses["time"][: change.shape[1]]
     ax.set_xticks(range(len(times)), ["" if np.isnan(x) else f"{x:g}" for x in times])
     names = np.where(drivers["uncalled"], "({})", "{}")

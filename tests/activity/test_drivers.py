@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from skgenenet import RegulatorActivity
-from skgenenet.activity import attribution
+from skgenenet.activity import attribution, inference
 from skgenenet.datasets import make_response_study
 from skgenenet.exceptions import DataWarning, FewSamplesWarning
 
@@ -57,11 +57,24 @@ def test_with_half_the_prior_false_the_fdr_the_bands_and_the_onsets_hold():
     assert scores["others' bands"] > 0.95
 
 
-@pytest.mark.parametrize("options", [{"times": [0]}, {"n_subjects": 1}], ids=str)
-def test_it_works_without_times_and_without_replicates(options):
+# Of five drivers. A call needs more evidence where there are no replicates.
+@pytest.mark.parametrize(("options", "least"), [({"times": [0]}, 4), ({"n_subjects": 1}, 3.5)])
+def test_it_works_without_times_and_without_replicates(options, least):
     scores = pd.DataFrame(score_simulation(seed, **options) for seed in range(100, 110)).mean()
     assert scores["false share"] < 0.08
-    assert scores["found"] > 4
+    assert scores["found"] > least
+
+
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.FewSamplesWarning")
+def test_without_replicates_chance_fluctuations_need_more_evidence(monkeypatch):
+    studies = [make_response_study(n_drivers=0, n_subjects=1, random_state=k) for k in range(50)]
+
+    def n_called():
+        return sum(bool(called(fit(x.expression, x.prior))) for x in studies)
+
+    assert (with_bound := n_called()) <= stats.binom.ppf(0.99, len(studies), 0.05)
+    monkeypatch.setattr(inference, "UNREPLICATED_TAIL", inference.NULL_TAIL)
+    assert n_called() > with_bound
 
 
 def test_a_study_without_replicates_says_so():
