@@ -7,9 +7,11 @@ comparison would find it significant, whatever it was.
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
+from scipy import sparse
 
 from skgenenet.activity.design import Contrasts
-from skgenenet.activity.experiment import Comparison, Experiment, Projection, mean_square, project
+from skgenenet.activity.experiment import Comparison, Experiment, mean_square, project
 from skgenenet.activity.regulons import Regulons
 from skgenenet.arrays import Floats
 
@@ -17,6 +19,8 @@ from skgenenet.arrays import Floats
 HIDDEN_SIGNAL = 0.3
 # The moderated test needs little of the error rate, since its tails are thin.
 MODERATED_SHARE = 0.15
+# Where all samples are in pairs, about half of the errors are. Far fewer stand for too few samples.
+MIN_PAIRED = 1 / 3
 
 
 class SampleTest(NamedTuple):
@@ -28,14 +32,14 @@ class SampleTest(NamedTuple):
     Attributes
     ----------
     experiment : Experiment
-    measured : Projection
-        With loadings that favour the genes that vary.
+    loadings : sparse array of shape (n_regulators, n_genes)
+        They favour the genes that vary.
     share : ndarray of shape (n_regulators,)
         Of the plain test's error rate. The mean is 1.
     """
 
     experiment: Experiment
-    measured: Projection
+    loadings: sparse.csr_array
     share: Floats
 
     @classmethod
@@ -49,20 +53,18 @@ class SampleTest(NamedTuple):
             plain.power(2) @ noise + 1e-30
         )
         share = excess**2 + 1e-30
-        return cls(experiment, experiment.project(favouring), share / share.mean())
+        return cls(experiment, favouring, share / share.mean())
 
     def p_values(self, comparison: Comparison) -> Floats:
         """Return one-sided (direction, contrast, regulator) p-values.
 
         They allow for the choice among the contrasts, of which neighbours may be nearly the same.
         """
-        pooled, noise = (
-            Contrasts(comparison.pooling @ comparison.contrasts.weights, None),
-            self.measured.noise,
-        )
+        pooled = Contrasts(comparison.pooling @ comparison.contrasts.weights, None)
+        means, noise = self.experiment.project(self.loadings, self._is_paired(pooled))
         covariance = self.experiment.design.covariance_of(pooled)
         std = np.sqrt(covariance.diagonal())
-        change = pooled.weights @ self.measured.means / std[:, None]
+        change = pooled.weights @ means / std[:, None]
         # Hunter's bound on the maximum of correlated tests, with Rice's formula for each step.
         angles = np.arccos((covariance.diagonal(1) / (std[1:] * std[:-1])).clip(-1, 1))
         highest = np.abs(change).max(axis=0) / np.sqrt(2 * np.pi * noise.variance)
@@ -72,3 +74,12 @@ class SampleTest(NamedTuple):
             return n_tests * noise.tail(both)
         plain = noise.own_tail(both) / (self.share * (1 - MODERATED_SHARE))
         return n_tests * np.minimum(noise.tail(both) / MODERATED_SHARE, plain)
+
+    def _is_paired(self, contrasts: Contrasts) -> bool:
+        """Say whether they compare series at equal times, within subjects.
+
+        Their error is then how those differences vary, as in a paired t test.
+        """
+        n_paired, n_errors = self.experiment.design.paired.shape
+        times = pd.get_dummies(self.experiment.layout.points["step"]).to_numpy(float)
+        return n_paired > MIN_PAIRED * n_errors and np.allclose(contrasts.weights @ times, 0)

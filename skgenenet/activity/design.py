@@ -42,6 +42,8 @@ class Design:
         Contrasts of unit variance that show the noise. With replicates they are independent, and
         hold nothing else. Without, they are departures from the neighbouring points.
     has_replicates : bool
+    paired : ndarray of shape (n_paired, n_errors)
+        Orthonormal combinations of the errors that compare samples of one subject and time.
     variation : ndarray of shape (n_contrasts, n_samples)
         Orthonormal contrasts that hold all variation but that between subjects and batches.
     """
@@ -50,6 +52,7 @@ class Design:
     covariance: Floats
     errors: Floats
     has_replicates: bool
+    paired: Floats
     variation: Floats
 
     @classmethod
@@ -76,10 +79,10 @@ class Design:
         fixed = np.c_[np.ones(len(columns)), columns[:, len(points) :]]
         variation = linalg.null_space(fixed.T, rcond=1e-9).T
         if len(errors):
-            return cls(estimator, covariance, errors, True, variation)
+            return cls(estimator, covariance, errors, True, _paired(samples, errors), variation)
         departures = _departures(points)
         departures /= np.sqrt(np.vecdot(departures @ covariance, departures))[:, None]
-        return cls(estimator, covariance, departures @ estimator, False, variation)
+        return cls(estimator, covariance, departures @ estimator, False, errors[:, :0], variation)
 
     def covariance_of(self, contrasts: Contrasts) -> Floats:
         """Return the covariance of some contrasts' estimates."""
@@ -89,6 +92,15 @@ class Design:
 def interpolation(at: Floats, known: Floats) -> Floats:
     """Return the (at, known) weights that interpolate linearly, and hold beyond the ends."""
     return np.transpose([np.interp(at, known, unit) for unit in np.eye(len(known))])
+
+
+def _paired(samples: pd.DataFrame, errors: Floats) -> Floats:
+    if "subject" not in samples:
+        return np.zeros((0, len(errors)))
+    pair = samples.groupby(["subject", "time"], dropna=False).ngroup()
+    shared = errors @ pd.get_dummies(pair).to_numpy(float)
+    values, vectors = np.linalg.eigh(shared @ shared.T)
+    return vectors[:, values < 1e-9].T
 
 
 def _sample_covariance(own: Floats, random: list, columns: Floats, levels: Floats) -> Floats:

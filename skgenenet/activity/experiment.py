@@ -113,10 +113,14 @@ class Experiment:
         responses = Responses(self.of_all_genes(ratio, 1), self.of_all_genes(mean))
         return Comparison(contrasts, responses, pooling)
 
-    def project(self, loadings: sparse.csr_array) -> Projection:
-        """Read activities off the genes, with these (regulator, gene) loadings."""
+    def project(self, loadings: sparse.csr_array, paired: bool = False) -> Projection:
+        """Read activities off the genes, with these (regulator, gene) loadings.
+
+        The noise may be that between `paired` samples, of one subject and time.
+        """
         own = loadings[:, self.expressed]
         means, errors = (project(x, own) for x in (self.means, self.errors))
+        errors = self.design.paired @ errors if paired else errors
         # Moderated relative to what independent genes would give.
         base = own.power(2) @ self.usual_noise + 1e-30
         size = np.log1p(np.diff(own.indptr))

@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 from scipy import stats
 
 from skgenenet import RegulatorActivity
-from skgenenet.activity import attribution, inference
+from skgenenet.activity import attribution, between_samples, inference
 from skgenenet.datasets import make_response_study
 from skgenenet.exceptions import DataWarning, FewSamplesWarning
 
@@ -81,6 +81,20 @@ def test_a_study_without_replicates_says_so():
     study = make_response_study(n_subjects=1, random_state=0)
     with pytest.warns(FewSamplesWarning, match="no replicates"):
         fit(study.expression, study.prior)
+
+
+def test_pairs_whose_labels_are_swapped_at_random_seldom_call_anything(monkeypatch):
+    def shuffled(rng):
+        rising = np.outer([0.1, 0.3, 1, 1, 1], response(rng, R0=2))
+        X = logs(rng, rising, times=range(5), n=4).assign(subject=np.arange(40) % 4)
+        is_swapped = np.tile(rng.random(20) < 0.5, 2)
+        is_treated = is_swapped ^ X.index.isin(["treated"], level="series")
+        return relabelled(X, np.where(is_treated, "treated", "control"), X.reset_index().time)
+
+    studies = [shuffled(np.random.default_rng(seed)) for seed in range(60)]
+    assert (paired := sum(bool(called(fit(X))) for X in studies)) <= stats.binom.ppf(0.99, 60, 0.05)
+    monkeypatch.setattr(between_samples, "MIN_PAIRED", 1)
+    assert sum(bool(called(fit(X))) for X in studies) > 2 * paired
 
 
 def test_activities_that_differ_between_samples_of_any_label_are_not_called():

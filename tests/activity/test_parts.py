@@ -22,7 +22,7 @@ TWO_POINTS = pd.DataFrame({"series": ["a", "b"], "step": 1.0})
 
 
 def t_statistics(samples, levels):
-    design = Design.of(samples.assign(variance=1.0), TWO_POINTS, levels)
+    design = Design.of(samples.assign(variance=1.0, time=0), TWO_POINTS, levels)
     variance = ((design.errors @ levels) ** 2).mean(axis=0) * design.covariance_of(DIFFERENCE)[0]
     return (DIFFERENCE.weights @ design.estimator @ levels)[0] / np.sqrt(variance)
 
