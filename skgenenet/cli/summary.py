@@ -37,10 +37,9 @@ def describe_findings(files: Files, accepted: pd.DataFrame, options: Namespace) 
     else:
         new = accepted[~accepted["prior"]]
         which = "them" if len(new) == len(accepted) else f"the {len(new):,} that the prior lacks"
-        sentences = [
-            f"{count(len(accepted), 'edge')} accepted at {cut}; "
-            f"the model expects {(1 - new['probability']).sum():,.1f} of {which} to be false."
-        ]
+        false = f"the model expects {(1 - new['probability']).sum():,.1f} of {which} to be false"
+        verdict = false if len(new) else "none is new to the prior"
+        sentences = [f"{count(len(accepted), 'edge')} accepted at {cut}; {verdict}."]
     if files.truth is not None:
         signs = true_signs(accepted, files.truth)
         sentences.append(
