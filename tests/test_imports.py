@@ -27,8 +27,9 @@ LAYERS = [
 NETWORK_LAYERS = [
     ["edges", "data"],
     ["problem", "predict", "evaluation"],
-    ["per_gene_gp", "evidence", "fitted", "check", "labelling"],
-    ["methods", "refinement", "storage"],
+    ["per_gene_gp", "scores", "controls", "activities", "fitted", "check"],
+    ["combiner", "methods", "refinement", "migration"],
+    ["labelling", "storage"],
     ["estimator"],
 ]
 # The public readers are reached through `io`, though they call on the layers above it.

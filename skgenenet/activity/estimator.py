@@ -67,8 +67,8 @@ class RegulatorActivity(TransformerMixin, BaseEstimator):
     regulators_ : pandas.Index
         By symbol, where the data have symbols. They are the columns of `transform`.
     loadings_ : DataFrame
-        A row per edge: `regulator`, `target`, its relative `odds` of being at work, and the
-        target's `weight` in the activity.
+        A row per edge: `regulator`, `target`, its relative `odds` of being at work, the target's
+        `weight` in the activity, and the `probability` that it follows the regulator in a response.
     controls_ : dict
         The control of each series. One that is its own is compared with its first time.
     samples_ : DataFrame
@@ -182,6 +182,7 @@ class RegulatorActivity(TransformerMixin, BaseEstimator):
         regulons = self._model.regulons
         table: dict = {"regulator": regulons.regulator, "target": regulons.target}
         table |= {"odds": regulons.odds, "weight": self._model.weights}
+        table["probability"] = self._model.at_work
         return self._labelled([(None, pd.DataFrame(table))])
 
     def drivers(self) -> pd.DataFrame:

@@ -6,6 +6,7 @@ from functools import cached_property
 
 import numpy as np
 import pandas as pd
+from scipy import special
 
 from skgenenet.activity.attribution import Attribution, attribute
 from skgenenet.activity.between_samples import SampleTest
@@ -15,7 +16,7 @@ from skgenenet.activity.experiment import Comparison, Experiment, Projection
 from skgenenet.activity.inference import learn_loadings, learn_odds, summarise
 from skgenenet.activity.layout import Layout
 from skgenenet.activity.measurements import Reading
-from skgenenet.activity.own_gene import level_log_odds
+from skgenenet.activity.own_gene import ACTIVE_LOG_ODDS, level_log_odds
 from skgenenet.activity.regulons import Regulons
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.base.messages import listing
@@ -116,6 +117,17 @@ class Model:
         seen = [(x.comparison, x.attribution, x.table) for x in findings]
         weights = learn_loadings(regulons, regulons.loadings(precision), seen)
         return cls(regulons, weights, analyses, findings)
+
+    @cached_property
+    def at_work(self) -> Floats:
+        """Each edge's probability that the target follows its regulator in some response."""
+        best = np.zeros(len(self.weights))
+        for x in self.findings:
+            is_active = np.zeros(len(self.regulons.names))
+            is_active[x.table.index] = special.expit(x.table["evidence"] + ACTIVE_LOG_ODDS)
+            follows = x.attribution.edge_probability(self.regulons, x.comparison.responses.ratio)
+            best = np.maximum(best, is_active[self.regulons.regulator] * follows.max(axis=0))
+        return best
 
     def measured(self, analysis: Analysis) -> Projection:
         """Return the activities at each point of an experiment, before any smoothing."""

@@ -95,7 +95,7 @@ def _screen(network: FittedNetwork, options: Namespace) -> Answer:
 
 def _suggest(network: FittedNetwork, options: Namespace) -> Answer:
     table = network.suggest_experiments(options.top, inputs=_held(network, options))
-    shown = table[["gene", "reason"]]
+    shown = table[["gene", "reason", "measure"]]
     return results.with_symbols(network, table), {"The knockouts that would teach the most:": shown}
 
 

@@ -21,7 +21,7 @@ from skgenenet.report.content import Predictions, report_data
 N_SUGGESTIONS = 5
 # Knockouts are simulated for the strongest regulators, up to so many regulators times genes.
 # Simulating the dynamics costs far more than adding up direct effects.
-MAX_SIMULATED, MAX_DIRECT = 500_000, 30_000_000
+MAX_SIMULATED, MAX_DIRECT = 500_000, 10_000_000
 
 
 def list_checksums(options: Namespace) -> list[str]:
@@ -35,7 +35,7 @@ def _with_screen(network: FittedNetwork, asked: Predictions, questions: Question
     if not questions.can_silence:
         return asked
     affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_DIRECT) // len(network.genes_)
-    strongest = network.probabilities_.sum(axis=1).nlargest(affordable).index
+    strongest = network.expected_targets_.nlargest(affordable).index
     screen = network.screen(strongest, inputs=questions.held)
     suggestions = network.suggest_experiments(N_SUGGESTIONS, inputs=questions.held)
     return asked._replace(screen=screen, suggestions=suggestions.query("doubt_resolved > 0"))
@@ -60,12 +60,16 @@ def write_report(
     cut = options.min_probability
     if options.max_fdr is not None:
         cut = float(np.min(accepted["probability"].to_numpy(), initial=1))
-    data = report_data(network, files.expression, cut, _with_screen(network, asked, questions))
-    advice = text.advise(network)
+    edges = network.edges(all_pairs=False)
+    n_prior = int(edges["prior"].sum())
+    data = report_data(
+        network, edges, files.expression, cut, _with_screen(network, asked, questions)
+    )
+    advice = text.advise(network, n_prior)
     if not questions.can_silence:
         advice.append("For knockouts, say what the values are with --scale log or --scale ct.")
     lists = {
-        "findings": text.describe_evidence(network)
+        "findings": text.describe_evidence(network, edges)
         + summary.describe_findings(files, accepted, options),
         "advice": advice,
         "facts": sentences["facts"],
@@ -79,6 +83,7 @@ def write_report(
         version("skgenenet"),
         summary.describe_cut(options),
         "perturbed" in files.expression,
+        n_prior,
     )
     page = render_page(f"Gene network of {Path(files.name).name}", lists, methods, data)
     path.write_text(page, encoding="utf-8", errors="replace")

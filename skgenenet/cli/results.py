@@ -84,9 +84,9 @@ def by_symbol(network: FittedNetwork, table: pd.DataFrame) -> pd.DataFrame:
 def _listed_edges(network: FittedNetwork, accepted: pd.DataFrame, all_edges: bool) -> pd.DataFrame:
     if all_edges or len(network.regulators_) * len(network.targets_) <= MANY_PAIRS:
         return network.edges()
-    in_prior = network.probabilities_.to_numpy()[network.in_prior_.to_numpy()]
-    # Sorting every pair of a genome would take seconds and gigabytes.
-    edges = network.edges(float(np.r_[SCENIC_FLOOR, accepted["probability"], in_prior].min()))
+    edges = network.edges(all_pairs=False)
+    if len(accepted) > len(edges):
+        return accepted
     is_accepted = np.arange(len(edges)) < len(accepted)
     return edges[(edges["probability"] >= SCENIC_FLOOR) | is_accepted | edges["prior"]]
 

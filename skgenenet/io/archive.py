@@ -4,7 +4,6 @@ import json
 import math
 import os
 import zipfile
-from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
@@ -21,35 +20,34 @@ from skgenenet.io.source import FilePath
 MANIFEST = "model.json"
 
 
-class Record(NamedTuple):
-    """A class that may be stored, and the attributes that its constructor takes by name."""
-
-    kind: type
-    fields: Sequence[str]
-
-
 class Format(NamedTuple):
-    """A file format's name, its newest version, and its records by their names in the file."""
+    """A file format's name, and its newest version."""
 
     name: str
     version: int
-    records: Mapping[str, Record]
+
+
+class Group(dict[str, Any]):
+    """Values by name, which stay readable as such in the JSON."""
 
 
 def write_archive(path: FilePath, content: Any, file_format: Format, written_by: str) -> None:
     """Write `content` to a file, which appears whole or not at all."""
     path, arrays = Path(path).expanduser(), list[np.ndarray]()
     manifest = {"format": file_format.name, "version": file_format.version}
-    manifest |= {"written_by": written_by, "content": _encode(content, arrays, file_format)}
+    manifest |= {"written_by": written_by, "content": _encode(content, arrays)}
     with staged_folder(path.parent) as stage, zipfile.ZipFile(stage / path.name, "w") as archive:
         archive.writestr(MANIFEST, json.dumps(manifest, allow_nan=False), zipfile.ZIP_DEFLATED)
         for number, array in enumerate(arrays):
-            with archive.open(f"{number}.npy", "w", force_zip64=True) as stream:
+            entry = zipfile.ZipInfo(f"{number}.npy")
+            if array.dtype.kind != "f":  # Measured values would hardly shrink.
+                entry.compress_type, entry.compress_level = zipfile.ZIP_DEFLATED, 1
+            with archive.open(entry, "w", force_zip64=True) as stream:
                 np.save(stream, array, allow_pickle=False)
 
 
-def read_archive(path: FilePath, file_format: Format) -> Any:
-    """Return what `write_archive` was given."""
+def read_archive(path: FilePath, file_format: Format) -> tuple[Any, int]:
+    """Return what `write_archive` was given, and the file's version."""
     name = os.fspath(path)
     with Path(path).expanduser().open("rb") as stream:
         is_zip = stream.read(2) == b"PK"
@@ -59,7 +57,7 @@ def read_archive(path: FilePath, file_format: Format) -> Any:
                 manifest = json.loads(archive.read(MANIFEST))
             is_ours = manifest.get("format") == file_format.name
             if is_ours and manifest["version"] <= file_format.version:
-                return _decode(manifest["content"], _read_arrays(archive), file_format)
+                return _decode(manifest["content"], _read_arrays(archive)), manifest["version"]
         except MemoryError:
             raise
         except Exception as error:  # Damage can surface in zipfile, json, numpy or pandas.
@@ -82,14 +80,10 @@ def _read_arrays(archive: zipfile.ZipFile) -> dict[str, np.ndarray]:
         return dict(zip(names, threads.map(read, streams), strict=True))
 
 
-def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
+def _encode(value: Any, arrays: list[np.ndarray]) -> Any:
     def node(kind: str, *parts: Any) -> dict[str, list]:
-        return {kind: [_encode(part, arrays, file_format) for part in parts]}
+        return {kind: [_encode(part, arrays) for part in parts]}
 
-    for name, record in file_format.records.items():
-        if type(value) is record.kind:
-            parts = node(name, *(getattr(value, field) for field in record.fields))[name]
-            return {name: dict(zip(record.fields, parts, strict=True))}
     if isinstance(value, str) or value is None or type(value) in (bool, int):
         return value
     if type(value) is float:
@@ -97,7 +91,7 @@ def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
     if isinstance(value, np.generic):
         return node("scalar", np.array(value))
     if isinstance(value, np.ndarray) and value.dtype == object:
-        return node("labels", *value)
+        return {"labels": [x if type(x) is str else _encode(x, arrays) for x in value]}
     if isinstance(value, np.ndarray):
         arrays.append(value)
         return node("array", len(arrays) - 1)
@@ -113,6 +107,8 @@ def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
         return node("matrix", value.to_numpy(float), value.index, value.columns)
     if isinstance(value, pd.DataFrame):
         return node("table", value.index, value.columns, *(x.to_numpy() for _, x in value.items()))
+    if isinstance(value, Group):
+        return {"group": {name: _encode(part, arrays) for name, part in value.items()}}
     if isinstance(value, dict):
         return node("dict", *map(list, value.items()))
     if type(value) is tuple:
@@ -124,16 +120,15 @@ def _encode(value: Any, arrays: list[np.ndarray], file_format: Format) -> Any:
     raise ValueError(f"A {type(value).__name__} cannot be saved: {str(value)[:60]}")
 
 
-def _decode(value: Any, arrays: dict[str, np.ndarray], file_format: Format) -> Any:
+def _decode(value: Any, arrays: dict[str, np.ndarray]) -> Any:
     if isinstance(value, list):
-        return [_decode(part, arrays, file_format) for part in value]
+        return [part if type(part) is str else _decode(part, arrays) for part in value]
     if not isinstance(value, dict):
         return value
     ((kind, parts),) = value.items()
-    if kind in file_format.records:
-        fields = {name: _decode(part, arrays, file_format) for name, part in parts.items()}
-        return file_format.records[kind].kind(**fields)
-    parts = _decode(parts, arrays, file_format)
+    if isinstance(parts, dict):
+        return Group({name: _decode(part, arrays) for name, part in parts.items()})
+    parts = _decode(parts, arrays)
     if kind == "array":
         return arrays[f"{parts[0]}.npy"]
     return _BUILDERS[kind](*parts)

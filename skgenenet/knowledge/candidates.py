@@ -51,6 +51,28 @@ class Candidates:
         prior = self.prior
         return prior.subset(~np.isnan(prior.probability) & (prior.regulator < len(self.regulators)))
 
+    @cached_property
+    def listed(self) -> Prior:
+        """The prior edges that are not excluded."""
+        return self.prior.subset(self.prior.probability != 0)
+
+    @cached_property
+    def positions(self) -> Ints:
+        """Every regulator's position among the modelled genes; -1 if it is not measured."""
+        return np.r_[self.regulators, np.full(len(self.unmeasured), -1)]
+
+    @property
+    def base_rate(self) -> float:
+        """The share of pairs that are edges, if a gene has about one regulator that data reveal."""
+        return 1 / (len(self.positions) + 10)
+
+    def place(self, edges: pd.DataFrame, genes: pd.Index) -> pd.DataFrame:
+        """Return the edges that are candidates, with positions for the names of their ends."""
+        regulator = self.regulator_names(genes).get_indexer(edges["regulator"].astype(object))
+        target = genes.astype(object).get_indexer(edges["target"].astype(object))
+        usable = (regulator >= 0) & (target >= 0) & (self.positions[regulator] != target)
+        return edges.assign(regulator=regulator, target=target)[usable]
+
     def regulator_names(self, genes: pd.Index) -> pd.Index:
         """Return the names of the regulators, measured or not, given those of the genes."""
         return pd.Index([*genes[self.regulators], *self.unmeasured], dtype=object)
@@ -75,7 +97,7 @@ class Candidates:
         """Return the same targets with a single regulator, whose edges are all excluded."""
         zeros = np.zeros(len(self.targets), int)
         excluded = Prior(zeros, self.targets, zeros.astype(float), zeros)
-        return Candidates(self.regulators[:1], self.targets, self.profile, excluded)
+        return Candidates(self.targets[:1], self.targets, self.profile, excluded)
 
     def for_sampler(self) -> Candidates:
         """Leave out what the methods do not read, which would be sent to every worker."""
@@ -109,7 +131,8 @@ def choose_regulators(
     notes = []
     if len(prior) and not prior["target"].isin(genes).any():
         raise _no_edge(prior, genes, names.label)
-    with_regulons = _with_regulons(prior, genes)
+    # A regulator that the user listed is wanted, however few its targets.
+    with_regulons = _with_regulons(prior, genes, MIN_REGULON if regulators is None else 1)
     # Under a name that the annotation lacks, a measured gene could pass for an unmeasured one.
     unknown = names.unknown(with_regulons)
     in_prior = [*with_regulons[~with_regulons.isin(unknown)], *perturbed]
@@ -166,12 +189,12 @@ def _note(cause: str, names: Collection) -> list[Warning]:
     return [PriorWarning(f"{cause}: {listing(names)}.")] if len(names) else []
 
 
-def _with_regulons(prior: pd.DataFrame, genes: pd.Index) -> pd.Index:
+def _with_regulons(prior: pd.DataFrame, genes: pd.Index, least: int) -> pd.Index:
     """Return the regulators that the prior gives enough targets among these genes."""
     sizes = prior["regulator"][
         prior["target"].isin(genes) & (prior["probability"] != 0)
     ].value_counts(sort=False)
-    return pd.Index(sizes.index[sizes >= MIN_REGULON].tolist())
+    return pd.Index(sizes.index[sizes >= least].tolist())
 
 
 def find_candidates(
@@ -180,20 +203,26 @@ def find_candidates(
     targets: pd.Index,
     table: pd.DataFrame,
     names: GeneNames,
+    silent: Collection = (),
 ) -> tuple[Candidates, list[Warning]]:
-    """Place the regulators, targets and prior among the modelled genes; note what does not fit."""
+    """Place the regulators, targets and prior among the modelled genes; note what does not fit.
+
+    A regulator whose gene is `silent` is not read from its targets, unless an edge is stated.
+    """
     modelled, label = courses.genes, names.label
     positions, target_positions = (np.flatnonzero(modelled.isin(x)) for x in (regulators, targets))
     target_positions = target_positions[courses.is_judged[target_positions]]
-    if not len(positions):
+    if not len(target_positions):
+        raise ValueError(f"No target varies enough to be modelled: {listing(label(targets))}.")
+    have_regulons = regulators.isin(_with_regulons(table, modelled, 1))
+    stated = table["regulator"][table["probability"] > 0]
+    have_regulons &= ~regulators.isin(silent) | regulators.isin(stated)
+    have_evidence = have_regulons | regulators.isin(courses.perturbations.genes)
+    unmeasured = regulators[~regulators.isin(modelled) & have_evidence]
+    if not len(positions) + len(unmeasured):
         raise ValueError(
             f"No regulator varies enough to be modelled: {listing(label(regulators))}."
         )
-    if not len(target_positions):
-        raise ValueError(f"No target varies enough to be modelled: {listing(label(targets))}.")
-    have_regulons = regulators.isin(_with_regulons(table, modelled))
-    have_evidence = have_regulons | regulators.isin(courses.perturbations.genes)
-    unmeasured = regulators[~regulators.isin(modelled) & have_evidence]
     active = pd.Index([*modelled[positions], *unmeasured], dtype=object)
     source = active.get_indexer(pd.Index(table["regulator"], dtype=object))
     target = modelled.get_indexer(pd.Index(table["target"], dtype=object))

@@ -121,7 +121,12 @@ def translate_names(listed: Iterable[Hashable], names: GeneNames) -> list[Hashab
 
 def check_prior(prior: Any, names: GeneNames | None = None) -> pd.DataFrame:
     """Return the columns regulator, target, probability and sign, with each pair once."""
-    return _merged(as_prior(prior, names), ENDS)[[*ENDS, "probability", "sign"]]
+    return distinct_edges(as_prior(prior, names))
+
+
+def distinct_edges(table: pd.DataFrame) -> pd.DataFrame:
+    """Return the same for the table of `as_prior`."""
+    return _merged(table, ENDS)[[*ENDS, "probability", "sign"]]
 
 
 def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:

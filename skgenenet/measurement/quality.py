@@ -11,6 +11,8 @@ from skgenenet.study.courses import MIN_POINTS, TimeCourses
 ROUNDING = 1e-12
 # A gene that is mostly undetected must reach so many reads, or steps of detection, somewhere.
 MIN_READS = 5
+# In a sequenced genome, a gene needs so many reads in two samples, as is usual for count data.
+GENOME_READS, GENOME_WIDE = 10, 3000
 MIN_GENES_FOR_EMPTY = 3
 
 
@@ -24,16 +26,23 @@ def unusable_genes(courses: TimeCourses, kind: str) -> dict[Hashable, str]:
             high - low <= ROUNDING * np.abs(high),
             seen < MIN_POINTS,
             _barely_detected(courses, kind),
+            _few_reads(courses, kind),
         ],
         [
             "all values are missing",
             "the level never changes",
             f"fewer than {MIN_POINTS} time points have a value",
             "undetected in most samples, and barely detected in the rest",
+            f"fewer than two samples have {GENOME_READS} reads",
         ],
         "",
     )
     return {gene: str(x) for gene, x in zip(courses.genes, reasons, strict=True) if x}
+
+
+def _few_reads(courses: TimeCourses, kind: str) -> Bools:
+    is_genome = kind == "counts" and len(courses.genes) >= GENOME_WIDE
+    return is_genome & ((courses.rows >= GENOME_READS).sum(axis=0) < 2)
 
 
 def _barely_detected(courses: TimeCourses, kind: str) -> Bools:

@@ -71,7 +71,7 @@ def describe(study: Study, given: TimeCourses, problem: Problem, n_listed: int |
     if n_listed is not None:
         n_found = problem.regulators.isin(given.genes).sum()
         lines.append(f"{n_found:,} of {count(n_listed, 'listed regulator')} are in the data.")
-    if n_prior := problem.n_prior_edges:
+    if n_prior := len(problem.prior.drop_duplicates(["regulator", "target"])):
         n_usable = len(problem.candidates.prior.target)
         lines.append(f"{n_usable:,} of {count(n_prior, 'prior edge')} can be used.")
     perturbed = given.perturbations.genes

@@ -1,5 +1,6 @@
 """The estimator that infers a gene network from expression time series."""
 
+from collections.abc import Hashable
 from copy import copy
 from dataclasses import dataclass
 from numbers import Integral
@@ -21,12 +22,13 @@ from skgenenet.io.anndata_files import is_annotated
 from skgenenet.io.source import FilePath
 from skgenenet.measurement.cells import Cells, Pooling
 from skgenenet.network.check import DataCheck, describe
-from skgenenet.network.evidence.calibration import Calibrated, calibrate
+from skgenenet.network.combiner import Combiner
 from skgenenet.network.fitted import FittedNetwork
 from skgenenet.network.labelling import label_edges
 from skgenenet.network.methods import Inference, infer_map, infer_posterior
 from skgenenet.network.problem import Problem, prepare
 from skgenenet.network.refinement import refine_offsets
+from skgenenet.network.scores.response import Response, find_response
 from skgenenet.network.storage import read_network, write_network
 from skgenenet.study.courses import TimeCourses, read_courses
 from skgenenet.study.frames import is_sparse_table
@@ -75,7 +77,10 @@ class ARDNetworkInferrer(FittedNetwork):
     prior : DataFrame, path, or a list of them, optional
         Curated edges, ChIP peaks or motifs, in any form that `read_prior` takes. Their reliability
         is learnt. An optional `probability` states it instead: 1 for a known edge, 0 for an
-        excluded one, or a belief in between. An optional `sign` is +1, -1, or 0 if unknown.
+        excluded one, or a belief in between. An optional `sign` is +1, -1, or 0 if unknown; the
+        data may overrule it.
+    control : label, optional
+        With a prior, the series that the others are compared with, as in `RegulatorActivity`.
     scale : {"auto", "linear", "log", "counts", "ct"}, default="auto"
         What the values are. "auto" recognises all but qPCR cycle thresholds, which it reads as
         logarithms.
@@ -102,6 +107,9 @@ class ARDNetworkInferrer(FittedNetwork):
         The genes' symbols, if the table carries any in `attrs["symbols"]`.
     probabilities_, slopes_, in_prior_ : DataFrame of shape (n_regulators, n_targets)
         As in `edges`.
+    drivers_ : DataFrame
+        With a prior and a control, the regulators that drive the response, as `RegulatorActivity`
+        lists them, by identifier. Empty where the dynamics have all the weight, and for cells.
     input_categories_ : dict
         The categories of each input that is not a number, the reference first.
     n_sweeps_ : int or None
@@ -153,6 +161,7 @@ class ARDNetworkInferrer(FittedNetwork):
         targets: Any = None,
         inputs: Any = None,
         prior: Any = None,
+        control: Hashable = None,
         scale: str = "auto",
         single_cell: bool = False,
         n_sweeps: int | None = None,
@@ -166,6 +175,7 @@ class ARDNetworkInferrer(FittedNetwork):
         self.targets = targets
         self.inputs = inputs
         self.prior = prior
+        self.control = control
         self.scale = scale
         self.single_cell = single_cell
         self.n_sweeps = n_sweeps
@@ -210,11 +220,14 @@ class ARDNetworkInferrer(FittedNetwork):
         if self.method == "posterior":
             problem = refine_offsets(problem, self._settings, Workers(self.n_jobs), rng)
         inference = self._infer(problem, rng)
-        calibrated = calibrate(problem, inference.estimates, inference.controls, self._settings)
-        self._label(problem, inference, calibrated, int(rng.integers(2**63)))
+        response = self._response(prepared, inference.trust)
+        combiner = Combiner.fit(problem, inference.estimates, inference.trust, response.edges)
+        self._edges, self._activity_weights, sign_notes = label_edges(problem, combiner)
+        self._label(problem, inference, int(rng.integers(2**63)))
+        self.drivers_ = response.drivers
         self._names = problem.names
         self.symbols_ = pd.Series(problem.names.symbols, dtype=object, name="symbol")
-        notes = problem.notes + inference.notes + calibrated.notes
+        notes = problem.notes + inference.notes + sign_notes
         warn(*notes)
         # Reading the data has already warned of assumed times.
         self.notes_ = [*filter(None, [problem.courses.assumed_times]), *map(str, notes)]
@@ -314,12 +327,19 @@ class ARDNetworkInferrer(FittedNetwork):
     def _infer(self, problem: Problem, rng: np.random.Generator) -> Inference:
         workers = Workers(self.n_jobs, self.progress)
         if self.method == "map":
-            return infer_map(problem, self.kernel, workers, rng)
+            return infer_map(problem, self._settings, self.kernel, workers, rng)
         return infer_posterior(problem, self._settings, self.n_sweeps, workers, rng)
 
-    def _label(
-        self, problem: Problem, inference: Inference, calibrated: Calibrated, seed: int
-    ) -> None:
+    def _response(self, prepared: Prepared, trust: float) -> Response:
+        """Find the drivers, unless the dynamics explain the response or the rows are pools."""
+        problem = prepared.problem
+        if not len(problem.prior) and self.control is not None:
+            raise ValueError("control has no effect without a prior.")
+        if not len(problem.prior) or trust == 1 or self.single_cell:
+            return Response.empty()
+        return find_response(prepared.study, problem.prior, self.control, self.scale)
+
+    def _label(self, problem: Problem, inference: Inference, seed: int) -> None:
         """Set the fitted attributes, by gene and in the user's units."""
         preparation, courses, targets = (
             problem.preparation,
@@ -338,15 +358,13 @@ class ARDNetworkInferrer(FittedNetwork):
         if courses.first.all():  # Steady states say nothing of speed.
             self.decay_rates_[:] = np.nan
         self.convergence_ = by_gene(inference.disagreement, "convergence")
-        self.dynamics_weight_, self.n_sweeps_ = inference.controls.trust, inference.n_sweeps
+        self.dynamics_weight_, self.n_sweeps_ = inference.trust, inference.n_sweeps
         self.scale_, self.time_step_ = preparation.kind, preparation.step
         self.excluded_, self.samples_, self.wild_values_ = problem.quality[1:]
-        self._estimates, self._in_prior, self._active = label_edges(problem, calibrated.estimates)
-        self._preparation, self._dynamics, self._direct = (
-            preparation,
-            inference.dynamics,
-            calibrated.direct,
-        )
+        self._active = problem.candidates.regulator_names(courses.genes)
+        self._preparation, self._dynamics = preparation, inference.dynamics
+        # Edges that are put down to chance must not move a knockout either.
+        self._simulated_share = inference.trust * (1 - inference.coincidence)
         self._training, self._seed = courses, seed
 
 

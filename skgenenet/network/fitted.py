@@ -15,16 +15,14 @@ from sklearn.utils.validation import check_is_fitted
 
 from skgenenet.arrays import Floats, Ints
 from skgenenet.base.messages import listing
-from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.exceptions import PredictionWarning, warn
 from skgenenet.forecast import Forecast, forecast_each_series
 from skgenenet.measurement.cells import Cells, Pooling
 from skgenenet.measurement.preparation import Preparation
 from skgenenet.measurement.scale import AMOUNTS
-from skgenenet.network.edges import edge_table
+from skgenenet.network.edges import Edges
 from skgenenet.network.evaluation import evaluate_edges
 from skgenenet.network.predict.dependency import Dependency, fit_dependency
-from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics, forecast_moments
 from skgenenet.network.predict.interventions import Intervention, Simulator
 from skgenenet.network.predict.knockout import (
@@ -34,9 +32,15 @@ from skgenenet.network.predict.knockout import (
     mean_levels,
     predict_knockout,
 )
+from skgenenet.network.predict.programmes import Programmes
 from skgenenet.network.predict.sample_factors import SampleFactors, sample_factors
 from skgenenet.network.predict.steady_states import predict_steady_states
-from skgenenet.network.predict.suggestions import shortlist, suggest
+from skgenenet.network.predict.suggestions import (
+    choose_drivers,
+    shortlist,
+    suggest,
+    suggest_drivers,
+)
 from skgenenet.study.courses import TimeCourses, read_courses
 from skgenenet.study.names import GeneNames
 from skgenenet.study.study import Study
@@ -64,12 +68,13 @@ class FittedNetwork(BaseEstimator):
     samples_: pd.DataFrame
     wild_values_: pd.DataFrame
     notes_: list[str]
+    drivers_: pd.DataFrame
 
     _names: GeneNames
-    _estimates: EdgeEstimates  # In the user's units.
-    _in_prior: sparse.csr_array
-    _direct: DirectEffects
-    _active: pd.Index  # The regulators of `_direct`.
+    _edges: Edges  # In the user's units.
+    _active: pd.Index  # The regulators that are modelled, or have targets or mutants.
+    _activity_weights: sparse.csr_array  # By (active regulator, modelled gene).
+    _simulated_share: float  # Of the dynamics in a knockout.
     _pooling: Pooling | None  # For single cells.
     _preparation: Preparation
     _dynamics: NetworkDynamics
@@ -89,8 +94,15 @@ class FittedNetwork(BaseEstimator):
     @property
     def in_prior_(self) -> pd.DataFrame:
         """Whether the prior lists each (regulator, target) edge."""
+        return self._by_edge("prior")
+
+    @property
+    def expected_targets_(self) -> pd.Series:
+        """The sum of each regulator's probabilities."""
         check_is_fitted(self)
-        return pd.DataFrame(self._in_prior.toarray(), self.regulators_, self.targets_, copy=False)
+        return pd.Series(
+            self._edges.expected_targets(self.regulators_, self.targets_), self.regulators_
+        )
 
     @property
     def input_categories_(self) -> dict[Hashable, pd.Index]:
@@ -135,6 +147,7 @@ class FittedNetwork(BaseEstimator):
         top: int | None = None,
         regulator: Any = None,
         target: Any = None,
+        all_pairs: bool = True,
     ) -> pd.DataFrame:
         """List pairs of different genes, most probable first.
 
@@ -149,6 +162,10 @@ class FittedNetwork(BaseEstimator):
             Keep at most so many.
         regulator, target : gene name or list of gene names, optional
             List only their edges. The cuts then apply to those.
+        all_pairs : bool, default=True
+            Of more than a million pairs, a network holds the prior's and each target's likeliest.
+            A regulator's other pairs share one probability, and have a slope of 0. False leaves
+            those out, which is much quicker.
 
         Returns
         -------
@@ -164,9 +181,10 @@ class FittedNetwork(BaseEstimator):
             self._chosen(self.regulators_, regulator, "regulators"),
             self._chosen(self.targets_, target, "targets"),
         )
-        estimates = EdgeEstimates._make(table[rows][:, columns] for table in self._estimates)
-        labels = self.regulators_[rows], self.targets_[columns], self._in_prior[rows][:, columns]
-        table = edge_table(estimates, *labels, min_probability, max_fdr, top)
+        labels = self.regulators_[rows], self.targets_[columns]
+        table = self._edges.part(rows, columns).table(
+            *labels, min_probability, max_fdr, top, all_pairs
+        )
         for end in ["regulator", "target"] if len(self.symbols_) else []:
             table[f"{end}_symbol"] = table[end].map(self.symbols_)
         return table
@@ -190,10 +208,8 @@ class FittedNetwork(BaseEstimator):
             probabilities, and the share of `right_signs`. Then `precision_above_half` and
             `edges_above_half`, and the numbers of `reference_edges` and `pairs` that count.
         """
-        probability = self.probabilities_
-        return evaluate_edges(
-            probability, self._estimates.slope, self._in_prior.toarray(), reference, self._names
-        )
+        tables = self.probabilities_, self.slopes_.to_numpy(), self.in_prior_.to_numpy()
+        return evaluate_edges(*tables, reference, self._names)
 
     def activities(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -215,7 +231,7 @@ class FittedNetwork(BaseEstimator):
             modelled and has no targets in the prior.
         """
         given = self._read(X, series, time)
-        values = self._direct.activities(self._preparation.forward(given).filled_rows)
+        values = self._preparation.forward(given).filled_rows @ self._activity_weights.T
         table = pd.DataFrame(values, given.index, self._active).reindex(columns=self.regulators_)
         return table.to_numpy() if given.index is None else table
 
@@ -428,10 +444,16 @@ class FittedNetwork(BaseEstimator):
         -------
         DataFrame
             `gene`, best first; `doubt_resolved`, the sum of p (1 - p) over the edges that it tests;
-            its `expected_targets`; and the `reason` in words.
+            its `expected_targets`; the `reason` in words; and five genes to `measure`. Where the
+            dynamics have little weight and there are `drivers_`, only those are suggested, each
+            with the `series` that it drives and the `time` to harvest.
         """
         check_is_fitted(self)
         check_scalar(n, "n", Integral, min_val=1)
+        drivers = choose_drivers(self.drivers_, self._training.genes, n)
+        if len(drivers) and self.dynamics_weight_ < 0.5:
+            probability = self._probabilities_from(self._active.get_indexer(drivers["regulator"]))
+            return suggest_drivers(drivers, probability, self._training.genes, self.label_genes)
         probability = self._probabilities_from(np.arange(len(self._active)))
         # A name that only the prior has may be a complex, or a measured gene under another name.
         is_gene = self._active.isin([*self.genes_, *self._training.perturbations.genes])
@@ -447,7 +469,9 @@ class FittedNetwork(BaseEstimator):
                 )
             ]
         )
-        return suggest(self._active, probability, tried, novelty, n, self.label_genes)
+        return suggest(
+            self._active, self._training.genes, probability, tried, novelty, n, self.label_genes
+        )
 
     def normalize(
         self, X: Any, *, series: ArrayLike | None = None, time: ArrayLike | None = None
@@ -584,14 +608,23 @@ class FittedNetwork(BaseEstimator):
     def _simulator(self, inputs: Any) -> Simulator:
         check_is_fitted(self)
         drives = constant_inputs(self._preparation, self._training, inputs)
-        return Simulator(
-            self._dynamics, self._direct, self._training, self._simulated, drives, self._seed
+        training, kind = self._training, self._preparation.kind
+        edges = self._modelled_edges(np.arange(len(self._active)))
+        per_offset = self._preparation.scale.offset_slopes(np.zeros(len(training.genes)))
+        programmes = Programmes(
+            training,
+            self._active,
+            edges.sparse(np.copysign(edges.probability, edges.slope)),
+            np.bincount(edges.regulator[edges.prior], minlength=len(self._active)),
+            np.abs(per_offset) * (np.log(2) if kind in AMOUNTS else 1),
         )
+        parts = self._dynamics, self._simulated_share, programmes, 1 - self.dynamics_weight_
+        return Simulator(*parts, training, self._simulated, drives, self._seed)
 
     @property
     def _simulated(self) -> pd.Index:
         """The modelled genes, and then the regulators that are not measured."""
-        unmeasured = self._active[self._direct.activities.genes < 0]
+        unmeasured = self._active[~self._active.isin(self._training.genes)]
         return pd.Index([*self._training.genes, *unmeasured], dtype=object)
 
     def _intervention(self, names: pd.Index, held: pd.Series, silenced: bool) -> Intervention:
@@ -615,24 +648,27 @@ class FittedNetwork(BaseEstimator):
 
     def _probabilities_from(self, active: Ints) -> Floats:
         """Return the edges from some of the active regulators to the modelled genes."""
-        table = self._estimates.probability[self.regulators_.get_indexer(self._active[active])]
-        columns = self.targets_.get_indexer(self._training.genes)
-        return table[:, columns] * (columns >= 0)
+        return self._modelled_edges(active).dense(
+            "probability", self._active[active], self._training.genes
+        )
+
+    def _modelled_edges(self, active: Ints) -> Edges:
+        rows = self.regulators_.astype(object).get_indexer(self._active[active])
+        return self._edges.part(rows, self.targets_.get_indexer(self._training.genes))
 
     def _by_edge(self, name: str) -> pd.DataFrame:
         check_is_fitted(self)
-        return pd.DataFrame(
-            getattr(self._estimates, name), self.regulators_, self.targets_, copy=True
-        )
+        table = self._edges.dense(name, self.regulators_, self.targets_)
+        return pd.DataFrame(table, self.regulators_, self.targets_, copy=False)
 
     def _positions(self, genes: list[Hashable]) -> Ints:
         if absent := [gene for gene in genes if gene not in self.genes_]:
             raise ValueError(f"These genes are not in the data: {absent}.")
         return np.array([self.genes_.get_loc(gene) for gene in genes], dtype=int)
 
-    def _chosen(self, names: pd.Index, wanted: Any, what: str) -> slice | Ints:
+    def _chosen(self, names: pd.Index, wanted: Any, what: str) -> Ints:
         if wanted is None:
-            return slice(None)
+            return np.arange(len(names))
         wanted = self.find_genes(wanted)
         if absent := self.label_genes([name for name in wanted if name not in names]):
             raise ValueError(f"These are not among the network's {what}: {listing(absent)}.")

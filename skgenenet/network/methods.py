@@ -20,25 +20,26 @@ from skgenenet.dynamics.model.structure import Structure
 from skgenenet.exceptions import DataWarning, EvidenceWarning
 from skgenenet.knowledge.candidates import Candidates
 from skgenenet.measurement.scale import Scale
-from skgenenet.network.evidence.calibration import Controls
-from skgenenet.network.evidence.mutants import share_directions
-from skgenenet.network.evidence.negative_controls import (
+from skgenenet.network.controls.non_regulators import (
     control_share,
     has_controls,
+    has_enough_steps,
     reciprocal_share,
     sampler_trust,
 )
-from skgenenet.network.evidence.shuffled_controls import coincidence_share
-from skgenenet.network.evidence.single_cells import settings_for_pools, trust_in_pools
+from skgenenet.network.controls.pools import settings_for_pools, trust_in_pools
+from skgenenet.network.controls.shuffled import coincidence_share
 from skgenenet.network.per_gene_gp.network import fit_gene_gps
 from skgenenet.network.predict.averaged import AveragedDynamics
-from skgenenet.network.predict.draws import drive_limits, for_all_genes, with_known_signs
+from skgenenet.network.predict.draws import drive_limits, for_all_genes
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.problem import Problem
+from skgenenet.network.scores.dynamics import share_evidence
 
 # The chains have not converged if, for this share of the genes, a probability differs this much.
 UNCONVERGED_SHARE, DISAGREEMENT = 0.1, 0.5
 UNEVEN_STEPS = 0.1
+NOTABLE_COINCIDENCE, NOTABLE_TRUST = 0.2, 0.8
 
 
 class Inference(NamedTuple):
@@ -50,7 +51,10 @@ class Inference(NamedTuple):
     dynamics : NetworkDynamics
     disagreement : ndarray of shape (n_targets,)
         Between independent chains; NaN if there are none.
-    controls : Controls
+    trust : float
+        The weight of the dynamics, against the other evidence.
+    coincidence : float
+        The share of their confident edges that are chance. The `estimates` allow for it.
     notes : list of Warning
     n_sweeps : int or None
     """
@@ -58,7 +62,8 @@ class Inference(NamedTuple):
     estimates: EdgeEstimates
     dynamics: NetworkDynamics
     disagreement: Floats
-    controls: Controls
+    trust: float
+    coincidence: float
     notes: list[Warning]
     n_sweeps: int | None = None
 
@@ -76,10 +81,12 @@ def infer_posterior(
     structure, candidates = Structure.of(problem.courses, settings), problem.candidates
     design, settings = structure.design, structure.settings
     trust, same_sample = 1.0, None
-    if problem.cells is not None:
+    if not len(candidates.regulators):
+        trust = 0.0
+    elif problem.cells is not None:
         n_steps = int((design.gaps > 0).sum())
         trust = trust_in_pools(n_steps, len(candidates.regulators))
-    elif problem.may_be_cells:
+    elif problem.may_be_cells or not has_enough_steps(structure, candidates):
         trust = 0.0
     elif settings.negative_controls and has_controls(candidates):
         share, same_sample = control_share(structure, candidates, workers, rng)
@@ -89,8 +96,7 @@ def infer_posterior(
     effort = Effort.suited_to(len(candidates.targets), len(design.gaps), n_sweeps, trust)
     scale = problem.preparation.scale
     found, dynamics = _fit_dynamics(structure, candidates, scale, effort, workers, rng, same_sample)
-    if settings.share_directions and problem.courses.n_steady:
-        _share_directions(found.estimates.probability, problem)
+    share_evidence(found.estimates, problem, settings)
     if settings.negative_controls and not has_controls(candidates):
         share = reciprocal_share(
             found.estimates.probability, candidates.regulators, candidates.targets
@@ -100,33 +106,27 @@ def infer_posterior(
     if trust > 0.5:  # Otherwise the edges hardly rest on the dynamics.
         coincidence = coincidence_share(structure, candidates, found.same_sample, rng)
         notes = _notes(structure.loads, found.same_sample, found.disagreement)
-    controls, n_sweeps = Controls(trust, coincidence), effort.n_sweeps
-    return Inference(found.estimates, dynamics, found.disagreement, controls, notes, n_sweeps)
-
-
-def _share_directions(probability: Floats, problem: Problem) -> None:
-    candidates = problem.candidates
-    genes, *places = np.intersect1d(candidates.regulators, candidates.targets, return_indices=True)
-    block = np.ix_(*places)
-    shared = share_directions(probability[block], genes, problem.responses, problem.courses)
-    is_stated = ~np.isnan(candidates.beliefs(genes).T[places[0]])
-    probability[block] = np.where(is_stated, probability[block], shared)
+    found.estimates.probability[:] *= 1 - coincidence
+    notes += _trust_notes(problem, trust, coincidence)
+    return Inference(
+        found.estimates, dynamics, found.disagreement, trust, coincidence, notes, effort.n_sweeps
+    )
 
 
 def _without_edges(
     problem: Problem, settings: Settings, workers: Workers, rng: np.random.Generator
 ) -> Inference:
     """Fit dynamics that only predict each gene from its own past, the inputs and the factors."""
+    workers = replace(workers, n_jobs=1)  # Starting other processes would take as long.
     structure = Structure.of(problem.courses, replace(settings, n_free_slots=1, all_factors=True))
     candidates, effort = problem.candidates, Effort(n_chains=1, n_sweeps=MIN_SWEEPS)
     scale = problem.preparation.scale
     _, dynamics = _fit_dynamics(
         structure, candidates.without_edges(), scale, effort, workers, rng, False
     )
-    shape = len(candidates.regulators), len(candidates.targets)
-    estimates = EdgeEstimates(*np.zeros((3, *shape), np.float32))
-    disagreement = np.full(shape[1], np.nan)
-    return Inference(estimates, dynamics, disagreement, Controls(trust=0.0), [], effort.n_sweeps)
+    estimates = EdgeEstimates(*np.zeros((3, 0, len(candidates.targets)), np.float32))
+    disagreement, notes = np.full(len(candidates.targets), np.nan), _trust_notes(problem, 0, 0)
+    return Inference(estimates, dynamics, disagreement, 0.0, 0.0, notes, effort.n_sweeps)
 
 
 def _fit_dynamics(
@@ -141,8 +141,7 @@ def _fit_dynamics(
     design, levels, loads, factors, settings = structure
     regulators, n_genes = levels.T[candidates.regulators], design.levels.shape[1]
     found = sample(design, regulators, candidates, settings, effort, workers, rng, same_sample)
-    draws = with_known_signs(found.draws, found.library, candidates)
-    draws = for_all_genes(draws, candidates.targets, n_genes, settings)
+    draws = for_all_genes(found.draws, candidates.targets, n_genes, settings)
     return found, AveragedDynamics(
         draws=draws,
         effect_variances=new_effect_variances(settings, draws.effect_classes),
@@ -186,11 +185,52 @@ def _notes(loads: Loads, same_sample: bool, disagreement: Floats) -> list[Warnin
     return notes
 
 
+def _trust_notes(problem: Problem, trust: float, coincidence: float) -> list[Warning]:
+    notes: list[Warning] = []
+    if trust < NOTABLE_TRUST and problem.cells is not None:
+        notes.append(
+            EvidenceWarning(
+                "A few pools cannot decide among so many regulators, so their time courses get a "
+                f"weight of {trust:.0%}. The rest goes to correlation between cells, "
+                "which alone makes no edge likelier than 0.5. Known targets, as a prior, help most."
+            )
+        )
+    elif trust < NOTABLE_TRUST and not problem.may_be_cells:
+        rest = (
+            "the prior and co-expression beyond shared factors."
+            if len(problem.prior)
+            else "co-expression beyond shared factors, which alone makes no edge likelier than "
+            "0.5. Known targets or binding data, as a prior, help most."
+        )
+        notes.append(
+            EvidenceWarning(
+                "The time courses say little about who regulates whom: edges that cannot be real "
+                f"would fit them nearly as well. So they get a weight of {trust:.0%}, and the "
+                f"rest goes to {rest}"
+            )
+        )
+    if coincidence > NOTABLE_COINCIDENCE:
+        notes.append(
+            EvidenceWarning(
+                "Negative controls (regulators whose series were shuffled) often explain these "
+                "data as well as the real ones do, so every probability is lowered by "
+                f"{coincidence:.0%}."
+            )
+        )
+    return notes
+
+
 def infer_map(
-    problem: Problem, kernel: Kernel | None, workers: Workers, rng: np.random.Generator
+    problem: Problem,
+    settings: Settings,
+    kernel: Kernel | None,
+    workers: Workers,
+    rng: np.random.Generator,
 ) -> Inference:
     """Optimise the relevances of one GP per gene."""
     courses, candidates = problem.courses, problem.candidates
+    if not len(candidates.regulators):
+        raise ValueError('method="map" needs a measured regulator. The default method does not.')
     estimates, dynamics = fit_gene_gps(courses, candidates, kernel, workers, rng)
     uneven = np.abs(courses.gaps[~courses.first] - 1).max() > UNEVEN_STEPS
     notes: list[Warning] = []
@@ -198,5 +238,6 @@ def infer_map(
         notes.append(
             EvidenceWarning('The time steps differ, but method="map" treats them all as equal.')
         )
-    controls = Controls(trust=float(not problem.may_be_cells))
-    return Inference(estimates, dynamics, np.full(len(candidates.targets), np.nan), controls, notes)
+    share_evidence(estimates, problem, settings)
+    trust, disagreement = float(not problem.may_be_cells), np.full(len(candidates.targets), np.nan)
+    return Inference(estimates, dynamics, disagreement, trust, 0.0, notes)

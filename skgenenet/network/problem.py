@@ -17,7 +17,7 @@ from skgenenet.knowledge.candidates import (
     choose_targets,
     find_candidates,
 )
-from skgenenet.knowledge.prior import check_prior
+from skgenenet.knowledge.prior import as_prior, distinct_edges
 from skgenenet.measurement.cells import Cells, Pools, looks_like_cells
 from skgenenet.measurement.mutants import unmoved_genes
 from skgenenet.measurement.preparation import DataQuality, Preparation, prepare_measurements
@@ -52,8 +52,8 @@ class Problem(NamedTuple):
     may_be_cells : bool
         Whether the samples look like single cells, which were not declared.
     names : GeneNames
-    n_prior_edges : int
-        Usable or not.
+    prior : DataFrame
+        From `as_prior`, whether its edges are usable or not.
     """
 
     genes: pd.Index
@@ -69,7 +69,7 @@ class Problem(NamedTuple):
     cells: Covariation | None
     may_be_cells: bool
     names: GeneNames
-    n_prior_edges: int
+    prior: pd.DataFrame
 
 
 def prepare(
@@ -89,7 +89,8 @@ def prepare(
     A row that `is_copy` starts a further series, but is no further sample.
     """
     given.require_dynamics()
-    table = check_prior(prior, names)
+    prior = as_prior(prior, names)
+    table = distinct_edges(prior)
     regulators, notes = choose_regulators(given, listed_regulators, table, names)
     targets, target_notes = choose_targets(given.genes, listed_targets, names)
     check_size(method, len(given.time), len(given.genes), len(regulators), given.inputs.shape[1])
@@ -108,7 +109,8 @@ def prepare(
             )
         )
         courses = courses.merged(into)
-    candidates, prior_notes = find_candidates(courses, regulators, targets, table, names)
+    silent = list(quality.excluded) if preparation.kind == "counts" else []
+    candidates, prior_notes = find_candidates(courses, regulators, targets, table, names, silent)
     notes += target_notes + _quality_notes(quality, preparation, names.label) + prior_notes
     notes += unmoved_genes(given, preparation, names)
     if not given.is_ordered:
@@ -148,7 +150,7 @@ def prepare(
         cells,
         may_be_cells,
         names,
-        len(table),
+        prior,
     )
 
 

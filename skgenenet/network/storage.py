@@ -1,19 +1,18 @@
 """What a saved network holds.
 
-The names in this file, and the fields of these classes, are the stored format. A change to any of
-them needs a new version, and a migration that keeps the saved files in the tests opening.
+The stored names, and the fields of the groups, are the format. A change to any of them needs a new
+version, and a migration that keeps the saved files in the tests opening.
 """
 
-import dataclasses
 import os
 from importlib.metadata import version
+from inspect import signature
 from typing import Any
 
 import numpy as np
 
 from skgenenet.base.standardisation import Standardisation
 from skgenenet.dynamics.design import Loads
-from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.dynamics.input_scale import InputScale
 from skgenenet.dynamics.model.factors import SharedFactors
 from skgenenet.dynamics.model.gene import GeneParameters
@@ -22,7 +21,7 @@ from skgenenet.dynamics.treatment import HiddenTreatment
 from skgenenet.exceptions import FileFormatError
 from skgenenet.gp.covariance import Parameters
 from skgenenet.gp.posterior import Posterior
-from skgenenet.io.archive import Format, Record, read_archive, write_archive
+from skgenenet.io.archive import Format, Group, read_archive, write_archive
 from skgenenet.io.source import FilePath
 from skgenenet.knowledge.prior import as_prior
 from skgenenet.measurement.batches import BatchOffsets
@@ -30,10 +29,11 @@ from skgenenet.measurement.cells import Pooling
 from skgenenet.measurement.offsets import SampleOffsets
 from skgenenet.measurement.preparation import Preparation
 from skgenenet.measurement.scale import Scale
+from skgenenet.network.edges import Edges
 from skgenenet.network.fitted import FittedNetwork
+from skgenenet.network.migration import migrate
 from skgenenet.network.per_gene_gp.dynamics import GeneGP, GPDynamics
 from skgenenet.network.predict.averaged import AveragedDynamics
-from skgenenet.network.predict.direct_effects import Activities, DirectEffects
 from skgenenet.study.annotation import as_sources
 from skgenenet.study.courses import TimeCourses
 from skgenenet.study.inputs import InputCoding
@@ -41,45 +41,62 @@ from skgenenet.study.names import GeneNames
 from skgenenet.study.perturbations import Perturbations
 from skgenenet.study.tables import as_labels
 
-_CLASSES: dict[str, Any] = {
-    "activities": Activities,
-    "averaged_dynamics": AveragedDynamics,
-    "batch_offsets": BatchOffsets,
-    "direct_effects": DirectEffects,
-    "edge_estimates": EdgeEstimates,
-    "gene_gp": GeneGP,
-    "gene_parameters": GeneParameters,
-    "gp_dynamics": GPDynamics,
-    "gp_parameters": Parameters,
-    "hidden_treatment": HiddenTreatment,
-    "input_coding": InputCoding,
-    "input_scale": InputScale,
-    "loads": Loads,
-    "perturbations": Perturbations,
+FORMAT = Format("skgenenet network", version=3)
+# Each stored name, and the attribute that it restores.
+_ATTRIBUTES = {
+    "genes": "genes_",
+    "regulators": "regulators_",
+    "targets": "targets_",
+    "inputs": "inputs_",
+    "symbols": "symbols_",
+    "edges": "_edges",
+    "active_regulators": "_active",
+    "activity_weights": "_activity_weights",
+    "drivers": "drivers_",
+    "decay_rates": "decay_rates_",
+    "convergence": "convergence_",
+    "scale": "scale_",
+    "time_step": "time_step_",
+    "dynamics_weight": "dynamics_weight_",
+    "simulated_share": "_simulated_share",
+    "n_sweeps": "n_sweeps_",
+    "excluded": "excluded_",
+    "samples": "samples_",
+    "wild_values": "wild_values_",
+    "notes": "notes_",
+    "pooling": "_pooling",
+    "preparation": "_preparation",
+    "training": "_training",
+    "dynamics": "_dynamics",
+    "seed": "_seed",
+    "input_categories": "_input_categories",
+    "columns": "_training_columns",
+    "n_features": "n_features_in_",
+    "feature_names": "feature_names_in_",  # Absent for an array.
+}
+# The class that each group is read into, by its path. Its fields are the constructor's arguments.
+_GROUPS: dict[str, Any] = {
+    "edges": Edges,
     "pooling": Pooling,
     "preparation": Preparation,
-    "sample_offsets": SampleOffsets,
-    "scale": Scale,
-    "shared_factors": SharedFactors,
-    "standardisation": Standardisation,
-    "term_library": TermLibrary,
-    "time_courses": TimeCourses,
+    "preparation/offsets": SampleOffsets,
+    "preparation/batches": BatchOffsets,
+    "preparation/scale": Scale,
+    "preparation/inputs": InputScale,
+    "training": TimeCourses,
+    "training/input_coding": InputCoding,
+    "training/perturbations": Perturbations,
+    "dynamics": AveragedDynamics,
+    "dynamics/draws": GeneParameters,
+    "dynamics/library": TermLibrary,
+    "dynamics/library/inputs": Standardisation,
+    "dynamics/loads": Loads,
+    "dynamics/loads/hidden": HiddenTreatment,
+    "dynamics/factors": SharedFactors,
+    "dynamics/genes": GeneGP,
+    "dynamics/genes/posterior": Posterior,
+    "dynamics/genes/posterior/covariance": Parameters,
 }
-FORMAT = Format(
-    "skgenenet network",
-    version=2,
-    records={
-        name: Record(
-            kind, getattr(kind, "_fields", None) or [x.name for x in dataclasses.fields(kind)]
-        )
-        for name, kind in _CLASSES.items()
-    }
-    | {"gp_posterior": Record(Posterior, ["covariance", "X", "y", "row_noise"])},
-)
-# What a fit leaves behind, and what it records of the columns. The last is absent for an array.
-_FITTED = [x for x in FittedNetwork.__annotations__ if x != "_names"]  # Symbols are stored.
-_FITTED += ["_input_categories", "_training_columns"]
-_FITTED += ["n_features_in_", "feature_names_in_"]
 
 
 def write_network(network: FittedNetwork, path: FilePath) -> None:
@@ -95,19 +112,54 @@ def write_network(network: FittedNetwork, path: FilePath) -> None:
         arguments["prior"] = priors if isinstance(arguments["prior"], list | tuple) else priors[0]
     if not isinstance(arguments["random_state"], int | np.integer):
         arguments["random_state"] = None  # The simulations have a seed of their own.
-    fitted = {name: getattr(network, name) for name in _FITTED if hasattr(network, name)}
-    content = {"arguments": arguments, "fitted": fitted}
+    fitted = Group(
+        (name, _as_group(getattr(network, attribute)))
+        for name, attribute in _ATTRIBUTES.items()
+        if hasattr(network, attribute)
+    )
+    content = Group(arguments=Group(arguments), fitted=fitted)
     write_archive(path, content, FORMAT, f"skgenenet {version('skgenenet')}")
 
 
 def read_network(path: FilePath, blank: FittedNetwork) -> None:
     """Give an estimator the stored arguments and results."""
-    content = read_archive(path, FORMAT)
-    fitted = {"n_sweeps_": None} | content.get("fitted", {})  # Version 1 lacks it.
-    if not set(_FITTED[:-1]) <= set(fitted) <= set(_FITTED):
-        raise FileFormatError(f"{path}: the file is damaged; it does not hold a whole network.")
-    vars(blank.set_params(**content["arguments"])).update(fitted)
+    content, stored_version = read_archive(path, FORMAT)
+    try:
+        fitted = content["fitted"]
+        if stored_version < 3:
+            fitted = migrate(fitted, _ATTRIBUTES)
+        blank.set_params(**content["arguments"])
+        groups = _GROUPS | (
+            {"dynamics": GPDynamics} if content["arguments"]["method"] == "map" else {}
+        )
+        for name, attribute in _ATTRIBUTES.items():
+            if name in fitted or name != "feature_names":
+                setattr(blank, attribute, _from_group(fitted[name], name, groups))
+    except KeyError, TypeError:
+        raise FileFormatError(
+            f"{path}: the file is damaged; it does not hold a whole network."
+        ) from None
     blank._names = GeneNames(blank.genes_, blank.symbols_)
+
+
+def _as_group(value: Any) -> Any:
+    if type(value) is list:
+        return [*map(_as_group, value)]
+    if type(value) not in (*_GROUPS.values(), GPDynamics):
+        return value
+    return Group(
+        (name, _as_group(getattr(value, name))) for name in signature(type(value)).parameters
+    )
+
+
+def _from_group(value: Any, path: str, groups: dict[str, Any]) -> Any:
+    if type(value) is list:
+        return [_from_group(item, path, groups) for item in value]
+    if not isinstance(value, Group):
+        return value
+    return groups[path](
+        **{x: _from_group(part, f"{path}/{x}", groups) for x, part in value.items()}
+    )
 
 
 def _storable(prior: Any) -> Any:

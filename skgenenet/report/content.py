@@ -46,18 +46,25 @@ class Predictions(NamedTuple):
 
 
 def report_data(
-    network: FittedNetwork, X: pd.DataFrame, cut: float, predictions: Predictions
+    network: FittedNetwork,
+    edges: pd.DataFrame,
+    X: pd.DataFrame,
+    cut: float,
+    predictions: Predictions,
 ) -> dict[str, Any]:
-    """Gather the data for a network, its training table `X`, and the least accepted probability."""
+    """Gather the data for a network, its `edges`, its table `X` and the least accepted edge."""
     genes = network.genes_.append(network.regulators_).unique()
-    probability, samples = network.probabilities_, network.samples_
-    expected = probability.sum(axis=1).reindex(genes)
+    samples, expected = network.samples_, network.expected_targets_.reindex(genes)
+    edges = edges.assign(**{x: genes.get_indexer(edges[x]) for x in ("regulator", "target")})
     activities, symbols = network.activities(X), network.symbols_.to_dict()
-    has_regulon = network.in_prior_.any(axis=1) & activities.notna().any()
+    has_regulon = activities.notna().any() & activities.columns.isin(
+        genes[edges["regulator"][edges["prior"]]]
+    )
     treatments = X[X.columns.intersection([*network.inputs_, "perturbed"])]
     differences = activity_by_condition(activities, samples, treatments).iloc[:, :N_DIFFERENCES]
     # Where not all profiles fit, regulators come first, and then the likeliest targets.
-    rank = probability.max().reindex(genes, fill_value=0) + expected.fillna(-1) + 1
+    best = edges.groupby("target")["probability"].max().reindex(range(len(genes)), fill_value=0)
+    rank = best.to_numpy() + expected.fillna(-1) + 1
     by_rank = rank.sort_values(ascending=False, kind="stable").index
     regulons = by_rank.intersection(has_regulon.index[has_regulon], sort=False)
     return {
@@ -67,7 +74,7 @@ def report_data(
         "unmeasured": np.flatnonzero(~genes.isin(network.genes_)).tolist(),
         "expectedTargets": numbers(expected),
         "cut": cut,
-        "edges": edge_data(network, genes),
+        "edges": edge_data(edges),
         "axis": AXIS_TITLES[network.scale_],
         **_profiles(network, X, genes, by_rank, predictions.forecast),
         "activities": packed_rows(activities[regulons[: MAX_ACTIVITIES // len(X)]], genes),
@@ -156,7 +163,8 @@ def _largest_changes(screen: pd.DataFrame | None, genes: pd.Index) -> dict[int, 
     found = {}
     for gene, changes in zip(genes.get_indexer(screen.index), screen.to_numpy(), strict=True):
         size = np.where(np.arange(len(changes)) == gene, 0, np.abs(changes))
-        largest = np.argsort(-size, kind="stable")[:N_CHANGES]
+        largest = np.sort(np.argpartition(-size, min(N_CHANGES, len(size) - 1))[:N_CHANGES])
+        largest = largest[np.argsort(-size[largest], kind="stable")]
         largest = largest[size[largest] >= MIN_CHANGE]
         found[int(gene)] = list(zip(largest.tolist(), numbers(changes[largest]), strict=True))
     return found

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
-from skgenenet.arrays import Bools, Floats
-from skgenenet.network.fitted import FittedNetwork
 from skgenenet.report.encoding import packed
 
 MAX_EDGES = 120_000
@@ -14,29 +11,21 @@ MAX_EDGES = 120_000
 REGULATORS_PER_TARGET, TARGETS_PER_REGULATOR = 5, 15
 
 
-def edge_data(network: FittedNetwork, genes: pd.Index) -> dict[str, Any]:
-    """Return the edges, most probable first, and the `floor` above which none is left out."""
-    probability = network.probabilities_.to_numpy()
-    floor = 0.0
-    if probability.size > MAX_EDGES:
-        floor = np.partition(probability, -MAX_EDGES, axis=None)[-MAX_EDGES]
-    kept = (probability > floor) | _largest(probability, TARGETS_PER_REGULATOR)
-    kept |= _largest(probability.T, REGULATORS_PER_TARGET).T
-    row, column = np.nonzero(kept & (probability > 0))
-    order = np.argsort(-probability[row, column], kind="stable")
-    row, column = row[order], column[order]
+def edge_data(edges: pd.DataFrame) -> dict[str, Any]:
+    """Return the edges, most probable first, and the `floor` above which none is left out.
+
+    The table's regulators and targets are positions among the report's genes.
+    """
+    floor = edges["probability"].iloc[MAX_EDGES] if len(edges) > MAX_EDGES else 0.0
+    kept = edges["probability"] > floor
+    for end, n in ("target", REGULATORS_PER_TARGET), ("regulator", TARGETS_PER_REGULATOR):
+        kept |= edges.groupby(end).cumcount() < n
+    edges = edges[kept & (edges["probability"] > 0)]
     return {
         "floor": float(floor),
-        "regulator": packed(genes.get_indexer(network.regulators_)[row], "<i4"),
-        "target": packed(genes.get_indexer(network.targets_)[column], "<i4"),
-        "probability": packed(probability[row, column], "<f4"),
-        "inhibits": packed(network.slopes_.to_numpy()[row, column] < 0, "u1"),
-        "prior": packed(network.in_prior_.to_numpy()[row, column], "u1"),
+        "regulator": packed(edges["regulator"].to_numpy(), "<i4"),
+        "target": packed(edges["target"].to_numpy(), "<i4"),
+        "probability": packed(edges["probability"].to_numpy(), "<f4"),
+        "inhibits": packed(edges["sign"].to_numpy() < 0, "u1"),
+        "prior": packed(edges["prior"].to_numpy(), "u1"),
     }
-
-
-def _largest(table: Floats, n: int) -> Bools:
-    """Mark the n largest entries of each row."""
-    n, marks = min(n, table.shape[1]), np.zeros(table.shape, bool)
-    np.put_along_axis(marks, np.argpartition(table, -n, axis=1)[:, -n:], True, axis=1)
-    return marks

@@ -1,5 +1,7 @@
 """The report's sentences: how much the data decide, what to do next, and the methods."""
 
+import pandas as pd
+
 from skgenenet.base.messages import SCALE_WORDS, count
 from skgenenet.network.fitted import FittedNetwork
 
@@ -22,11 +24,11 @@ REFERENCES = [
 ]
 
 
-def describe_evidence(network: FittedNetwork) -> list[str]:
+def describe_evidence(network: FittedNetwork, edges: pd.DataFrame) -> list[str]:
     """Say how much of the network these data decide, and what the edges rest on."""
-    probability, in_prior = network.probabilities_, network.in_prior_
-    modelled = ~network.targets_.isin(list(network.excluded_))
-    best = probability.max()[modelled]
+    modelled = network.targets_.drop(list(network.excluded_), errors="ignore")
+    best = edges.drop_duplicates("target").set_index("target")["probability"]
+    best = best.reindex(modelled, fill_value=0)
     n_likely, n_sure = (best > 0.5).sum(), (best > 0.9).sum()
     if n_likely:
         sentences = [
@@ -38,9 +40,9 @@ def describe_evidence(network: FittedNetwork) -> list[str]:
             "These data decide no edge: none is more likely than not. The likeliest has a "
             f"probability of {best.max():.2f}. Read the lists below as leads to test."
         ]
-    if in_prior.to_numpy().any():
-        likely = probability.to_numpy() > 0.5
-        n_known = (likely & in_prior.to_numpy()).sum()
+    if edges["prior"].any():
+        likely = edges["probability"] > 0.5
+        n_known = (likely & edges["prior"]).sum()
         sentences.append(
             f"Of the edges above 0.5, {likely.sum() - n_known:,} are new findings, and "
             f"{n_known:,} are in your prior."
@@ -53,7 +55,7 @@ def describe_evidence(network: FittedNetwork) -> list[str]:
     return sentences
 
 
-def advise(network: FittedNetwork) -> list[str]:
+def advise(network: FittedNetwork, n_prior: int) -> list[str]:
     """Say what would sharpen this network most."""
     advice, samples = [], network.samples_
     is_wide = len(network.genes_) >= MANY_GENES
@@ -62,7 +64,7 @@ def advise(network: FittedNetwork) -> list[str]:
             "List the transcription factors with --regulators. The other genes then serve as "
             "negative controls."
         )
-    if (is_wide or network.dynamics_weight_ < 0.5) and not network.in_prior_.to_numpy().any():
+    if (is_wide or network.dynamics_weight_ < 0.5) and not n_prior:
         advice.append(
             "Give known targets, ChIP peaks or motifs with --prior. With data like these, that "
             "helps more than any further samples."
@@ -74,7 +76,9 @@ def advise(network: FittedNetwork) -> list[str]:
     return advice
 
 
-def describe_methods(network: FittedNetwork, version: str, cut: str, has_mutants: bool) -> str:
+def describe_methods(
+    network: FittedNetwork, version: str, cut: str, has_mutants: bool, n_prior: int
+) -> str:
     """Return a paragraph for the methods section of a paper."""
     settings, samples = network.get_params(), network.samples_
     n_aside, weight = (samples["set_aside"] != "").sum(), network.dynamics_weight_
@@ -116,7 +120,7 @@ def describe_methods(network: FittedNetwork, version: str, cut: str, has_mutants
         )
     if has_mutants:
         sentences.append("Perturbed genes were treated as set by the experimenter.")
-    if n_prior := int(network.in_prior_.to_numpy().sum()):
+    if n_prior:
         sentences.append(
             f"A prior of {count(n_prior, 'edge')} was included, and regulators' activities were "
             "estimated from their targets in it."

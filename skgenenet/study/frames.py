@@ -136,7 +136,9 @@ def _values_of(table: pd.DataFrame, single_cell: bool) -> Any:
         starts = starts.astype(sparse.get_index_dtype(maxval=starts[-1]))
         return _validated(sparse.csc_array((data, rows, starts), table.shape), single_cell)
     check_numbers(table)
-    return _validated(table, single_cell)
+    # scikit-learn looks at each column's type in turn, which takes a second for a genome.
+    is_plain = all(isinstance(x, np.dtype) and x.kind in "iuf" for x in table.dtypes.unique())
+    return _validated(table.to_numpy() if is_plain else table, single_cell)
 
 
 def _validated(X: Any, single_cell: bool) -> Any:

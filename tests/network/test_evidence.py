@@ -6,11 +6,12 @@ import pytest
 from bench_real_data import Study, scored
 from network_sets import aupr, judged
 from numpy.testing import assert_allclose
+from scipy import sparse
 from sklearn.metrics import average_precision_score
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
-from skgenenet.network.evidence.regulons import _hold_out
+from skgenenet.network.scores.regulon import hold_out
 
 # Expression alone decides little in these studies, and priors name unmeasured genes.
 pytestmark = [
@@ -122,26 +123,67 @@ def test_a_prior_helps_a_simulation_if_true_and_does_no_harm_if_random():
     assert aupr(false) > aupr(none) - 0.02
 
 
-def test_a_sign_is_honoured():
-    table, edge = make_circadian_clock().expression, {"regulator": ["LHY"], "target": "TOC1"}
+@pytest.mark.parametrize("columns", [{}, {"probability": 1}], ids=str)
+def test_clear_time_courses_overrule_a_sign(columns):
+    prior = pd.DataFrame({"regulator": ["LHY"], "target": "TOC1", "sign": "+"} | columns)
+    table = make_circadian_clock().expression
+    net = fit(table, regulators=None, inputs="light", prior=prior, n_sweeps=30)
+    (edge,) = net.edges(0.9, regulator="LHY", target="TOC1").itertuples()
+    assert edge.sign == -1
+    assert any("opposite of the prior's sign: LHY -> TOC1" in note for note in net.notes_)
 
-    def run(**columns):
-        return fit(
-            table, regulators=None, inputs="light", prior=pd.DataFrame(edge | columns), n_sweeps=30
-        )
 
-    known = run(sign="+", probability=1)
-    assert known.edges(regulator="LHY", target="TOC1").loc[0, ["probability", "sign"]].tolist() == [
-        1,
-        1,
-    ]
-    assert any("suggest the opposite: LHY -> TOC1" in note for note in known.notes_)
-    assert (
-        run(sign=1).probabilities_.loc["LHY", "TOC1"]
-        < 0.1
-        < 0.9
-        < run(sign=-1).probabilities_.loc["LHY", "TOC1"]
-    )
+def small_study(seed, prior):
+    study = make_genome_study(300, n_regulators=15, random_state=seed)
+    net = fit(study.expression, regulators=list(study.activities), prior=prior(study))
+    return judged(net.edges(0.5), study.edges)
+
+
+def test_a_prior_of_pluses_keeps_the_repressions():
+    def n_repressions(prior):
+        tables = pd.concat(small_study(seed, prior) for seed in range(3))
+        return len(tables.query("prior and sign == -1 and true_sign == -1"))
+
+    signed = n_repressions(lambda study: study.edges[::2])
+    assert n_repressions(lambda study: study.edges[::2].assign(sign=1)) > signed / 2 > 10
+
+
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize("share_true", [0, 0.5])
+def test_a_regulator_that_the_prior_links_to_most_genes_does_not_get_them(seed, share_true):
+    def prior(study):
+        targets = np.random.default_rng(seed).permutation(study.expression.columns[1:])[:285]
+        others = study.edges.query("regulator != 'G1'").sample(frac=share_true, random_state=seed)
+        return pd.concat([pd.DataFrame({"regulator": "G1", "target": targets}), others])
+
+    assert len(small_study(seed, prior).query("regulator == 'G1' and not true")) <= 5
+
+
+def test_a_dense_matrix_of_motifs_gives_few_edges():
+    """Its regulators prefer some kinds of gene, as motifs do promoters that are rich in GC."""
+    rng, levels = np.random.default_rng(0), STUDY.expression
+    kind = np.sign(np.linalg.svd(levels - levels.mean(), full_matrices=False)[2][0])
+    is_listed = rng.random((len(REGULATORS), len(GENES))) < 0.4 + 0.15 * kind
+    regulator, target = np.nonzero(is_listed)
+    prior = pd.DataFrame({"regulator": np.array(REGULATORS)[regulator], "target": GENES[target]})
+    assert len(fit(prior=prior).edges(0.5)) < 0.01 * len(prior)
+
+
+def test_a_fit_needs_no_measured_regulator():
+    X = STUDY.expression.drop(columns=REGULATORS)
+    net = fit(X, prior=KNOWN)
+    new = judged(net.edges(0.5).query("not prior"), STUDY.edges)
+    assert new.true.sum() > max(20, 0.8 * len(new))
+    assert np.isfinite(net.knockout(HUB).change).all()
+    assert np.isfinite(net.predict(X)).all(axis=None)
+
+
+def test_of_many_pairs_the_likeliest_are_held(monkeypatch, told):
+    monkeypatch.setattr("skgenenet.network.labelling.MAX_PAIRS", 5 * len(GENES))
+    net = fit(STUDY.expression.drop(columns=HUB), prior=KNOWN.assign(probability=1))
+    assert len(net.edges(all_pairs=False)) < len(net.edges()) / 4 == len(told.edges()) / 4
+    pd.testing.assert_frame_equal(net.edges(0.5), told.edges(0.5))
+    assert_allclose(net.expected_targets_, told.probabilities_.sum(axis=1), rtol=1e-4)
 
 
 def test_targets_get_the_edges_of_the_whole_run(told):
@@ -187,9 +229,11 @@ def test_evaluate_agrees_with_a_merge_of_the_tables(alone):
 def test_held_out_predictions_equal_refits():
     rng = np.random.default_rng(0)
     design, labels = rng.normal(size=(4, 9)), rng.random((2, 9))
-    whitened = np.linalg.solve(np.linalg.cholesky(design @ design.T + np.eye(4)), design)
-    found, group = np.empty((2, 9)), np.array([2, 5, 6])
-    _hold_out(labels, labels @ whitened.T, whitened, np.ones(9), [group], out=found)
+    lengths, axes = np.linalg.eigh(design @ design.T)
+    basis, group = axes.T @ design, np.array([2, 5, 6])
+    found = hold_out(
+        sparse.csc_array(labels), labels @ basis.T, basis, 1 / (lengths + 1), np.ones(9), [group]
+    )
     for left_out in [group, [0], [8]]:
         X, y = np.delete(design, left_out, axis=1), np.delete(labels, left_out, axis=1)
         weights = np.linalg.solve(X @ X.T + np.eye(4), X @ y.T)

@@ -9,7 +9,6 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from pandas.testing import assert_frame_equal
-from scipy import sparse
 from sklearn.gaussian_process.kernels import Matern, WhiteKernel
 from sklearn.utils.estimator_checks import (
     check_dataframe_column_names_consistency,
@@ -18,9 +17,8 @@ from sklearn.utils.estimator_checks import (
 
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_gene_network
-from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.dynamics.model.settings import Settings
-from skgenenet.network.edges import edge_table
+from skgenenet.network.edges import Edges
 
 TRUTH = {("A", "B", 1), ("B", "C", -1)}
 WAIVED = {
@@ -202,20 +200,21 @@ def test_oversized_problems_are_refused():
         ARDNetworkInferrer().fit(X, time=range(3))
 
 
-def test_cuts_of_the_edge_table():
-    probability = np.array([[0, 0.95, 0.2], [0.99, 0, 0.8]], np.float32)
-    estimates, genes = EdgeEstimates(probability, -probability, 0 * probability), pd.Index([*"abc"])
+def held_edges(probability, is_held, other=0.0):
+    at, values = np.nonzero(is_held), probability[is_held]
+    others, has_edges = np.full(len(probability), other, "f"), np.ones(probability.shape[1], bool)
+    return Edges(*at, values, -values, 0 * values, values == 1, others, has_edges)
+
+
+@pytest.mark.parametrize("floor", [0.1, 0.5])
+def test_cuts_of_the_edge_table(floor):
+    probability, genes = np.array([[0, 0.95, 0.2], [0.99, 0, 0.8]], "f"), pd.Index([*"abc"])
+    edges = held_edges(probability, probability > floor, other=0.2)
+    assert_allclose(edges.dense("probability", genes[:2], genes), probability)
+    assert_allclose(edges.expected_targets(genes[:2], genes), probability.sum(axis=1), 1e-6)
 
     def pairs(min_probability=0.0, max_fdr=None, top=None):
-        table = edge_table(
-            estimates,
-            genes[:2],
-            genes,
-            sparse.csr_array((2, 3), dtype=bool),
-            min_probability,
-            max_fdr,
-            top,
-        )
+        table = edges.table(genes[:2], genes, min_probability, max_fdr, top, all_pairs=True)
         return list(table.regulator + table.target)
 
     assert pairs() == pairs(top=9) == ["ba", "ab", "bc", "ac"]
@@ -226,9 +225,8 @@ def test_cuts_of_the_edge_table():
 
 def test_known_edges_do_not_dilute_the_false_discovery_rate():
     probability = np.array([[1] * 20 + [0.95, 0.87, 0.6, 0.5, 0.4]], np.float32)
-    estimates, genes = EdgeEstimates(*[probability] * 3), pd.Index(range(25))
-    known = sparse.csr_array(probability == 1)
-    table = edge_table(estimates, pd.Index(["r"]), genes, known, 0, 0.1, None)
+    edges = held_edges(probability, probability > 0)
+    table = edges.table(pd.Index(["r"]), pd.Index(range(25)), 0, 0.1, None, all_pairs=True)
     assert table.prior.sum() == 20
     assert list(table.probability[~table.prior]) == pytest.approx([0.95, 0.87])
 

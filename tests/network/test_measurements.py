@@ -223,6 +223,7 @@ def test_a_mutant_is_no_replicate():
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 @pytest.mark.filterwarnings("ignore::skgenenet.exceptions.PriorWarning")
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.EvidenceWarning")
 def test_a_wide_table_that_lacks_most_regulators_is_refused():
     X = pd.DataFrame(np.random.default_rng(0).random((4, 4000))).add_prefix("b").rename_axis("time")
     listed = [f"b{k}" for k in range(13)] + [f"tf{k}" for k in range(205)]

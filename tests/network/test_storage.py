@@ -111,7 +111,7 @@ def test_cut_foreign_and_newer_files_get_clear_errors(tmp_path):
         (lambda: rewritten(path, content={"dict": []}), "not hold a whole network"),
         (lambda: path.write_text("regulator,target\n"), "no skgenenet network"),
         (lambda: np.savez(path, a=np.ones(2)), "no skgenenet network"),
-        (lambda: rewritten(path, version=3), "version 3.*Upgrade"),
+        (lambda: rewritten(path, version=4), "version 4.*Upgrade"),
     ]:
         make()
         with pytest.raises(FileFormatError, match=f"model.npz: .*{message}"):

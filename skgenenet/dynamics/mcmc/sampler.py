@@ -67,7 +67,9 @@ def sample(
     """
     targets, candidates = candidates.targets, candidates.for_sampler()
     library, values = TermLibrary.learn(regulators, design)
-    units = np.clip(BLOCK_VALUES // len(design.gaps), 32, BLOCK_UNITS)
+    # A block's targets share a pool of candidates. With one regulator there is nothing to share.
+    most = BLOCK_UNITS if len(regulators) > 1 else None
+    units = np.clip(BLOCK_VALUES // len(design.gaps), 32, most)
     n_blocks = min(-(-len(targets) * effort.n_chains // int(units)), len(targets))
     # Each block takes targets from all over the table, since neighbours are often co-regulated.
     shares: list[Ints] = [np.arange(k, len(targets), n_blocks) for k in range(n_blocks)]

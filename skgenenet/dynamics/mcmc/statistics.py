@@ -64,6 +64,7 @@ def residual_covariation(priors: Priors) -> float:
 
 def _covariation(residuals: Floats) -> float:
     """Compare the correlations of (chain, target, point) residuals with those due to chance."""
+    residuals = residuals[:, :200]  # The pairs of more would only cost time.
     _, n_targets, n_points = residuals.shape
     if n_targets < 2:
         return 1.0

@@ -6,27 +6,10 @@ from skgenenet.arrays import Floats, Ints
 from skgenenet.dynamics.design import Design
 from skgenenet.dynamics.model.gene import GeneParameters
 from skgenenet.dynamics.model.settings import Settings
-from skgenenet.dynamics.model.terms import EMPTY, TermLibrary
-from skgenenet.knowledge.candidates import Candidates
+from skgenenet.dynamics.model.terms import EMPTY
 from skgenenet.measurement.scale import Scale
 
 HEADROOM = 0.1
-
-
-def with_known_signs(
-    draws: GeneParameters, library: TermLibrary, candidates: Candidates
-) -> GeneParameters:
-    """Drop the terms that act against the sign of a prior edge."""
-    signed = candidates.prior.subset(candidates.prior.sign != 0)
-    unit, slot = np.nonzero(draws.terms != EMPTY)
-    terms, n_genes = draws.terms[unit, slot], len(candidates.profile)
-    sign = np.sign(draws.coefficients[unit, slot - draws.terms.shape[1]] * library.shapes(terms)[0])
-    edge = library.parts(terms)[0] * n_genes + candidates.targets[unit % len(candidates.targets)]
-    forbidden = -signed.sign * (1 + signed.regulator * n_genes + signed.target)
-    against = np.isin(sign.astype(int) * (1 + edge), forbidden)
-    remaining = draws.terms.copy()
-    remaining[unit[against], slot[against]] = EMPTY
-    return draws._replace(terms=remaining)
 
 
 def for_all_genes(

@@ -1,7 +1,7 @@
 """Long-run levels with some genes held, in the model's units.
 
-Three things are joined: the dynamics, by their weight; the direct effects of the other edges; and
-the measured responses to single mutants, which correct what those two get wrong about them.
+Three things are joined: the dynamics, by their weight; the programmes, by the rest; and the
+measured responses to single mutants, which correct what those two get wrong about them.
 """
 
 from collections.abc import Iterator
@@ -14,9 +14,9 @@ import pandas as pd
 
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.dynamics.responses import Responses, nearest_inputs
-from skgenenet.network.predict.direct_effects import DirectEffects
 from skgenenet.network.predict.dynamics import NetworkDynamics
 from skgenenet.network.predict.long_run import LongRun, long_run, spread_starts
+from skgenenet.network.predict.programmes import Programmes
 from skgenenet.study.courses import TimeCourses
 
 # Many interventions are run in batches of so many values, and with fewer draws beyond so many.
@@ -51,6 +51,8 @@ class Outcome(NamedTuple):
         The variance that comes from measuring the mutants.
     precision : ndarray of shape (n_genes,)
         That of a measurement of this very intervention; 0 if there is none.
+    doubt : ndarray of shape (n_genes,)
+        The variance of the programmes' part.
     """
 
     levels: Floats
@@ -58,6 +60,7 @@ class Outcome(NamedTuple):
     oscillates: bool
     error: Floats
     precision: Floats
+    doubt: Floats
 
 
 @dataclass(frozen=True)
@@ -67,7 +70,11 @@ class Simulator:
     Attributes
     ----------
     dynamics : NetworkDynamics
-    direct : DirectEffects
+    trust : float
+        Their weight.
+    programmes : Programmes
+    programme_weight : float
+        Their weight for a measured regulator. For any other it is 1.
     training : TimeCourses
     names : pandas.Index
         The modelled genes, and then the regulators that are not measured.
@@ -78,7 +85,9 @@ class Simulator:
     """
 
     dynamics: NetworkDynamics
-    direct: DirectEffects
+    trust: float
+    programmes: Programmes
+    programme_weight: float
     training: TimeCourses
     names: pd.Index
     inputs: Floats
@@ -94,8 +103,8 @@ class Simulator:
             # Dynamics without edges take the mutants for variation about one level.
             measured = self.training.filled[nearest_inputs(self.training, normal, self.inputs)]
             error = measured.mean(axis=0) - levels
-            levels = levels + (1 - self.direct.trust) * error
-        return Outcome(levels, swing, bool(oscillates), *np.zeros((2, levels.shape[-1])))
+            levels = levels + (1 - self.trust) * error
+        return Outcome(levels, swing, bool(oscillates), *np.zeros((3, levels.shape[-1])))
 
     def for_many(self, n_interventions: int) -> Simulator:
         """Return a simulator with as many paths as so many interventions can afford."""
@@ -110,7 +119,7 @@ class Simulator:
     @property
     def n_affordable(self) -> int:
         """The number of interventions that can be run in seconds."""
-        if not self.direct.trust:
+        if not self.trust:
             return len(self.names)
         return TOTAL_VALUES // (MIN_DRAWS * len(self.training.genes))
 
@@ -144,20 +153,29 @@ class Simulator:
         held = np.full((len(interventions), len(self.names)), np.nan, np.float32)
         for row, one in zip(held, interventions, strict=True):
             row[one.genes] = one.levels
-        trust, usual, n_genes = self.direct.trust, self.usual, len(self.training.genes)
+        trust, usual, n_genes = self.trust, self.usual, len(self.training.genes)
         run = self._long_run(held[:, :n_genes]) if trust else None
         outcomes = []
         for k, one in enumerate(interventions):
-            activities = held[k, self._regulators]
-            activities[np.isin(self._regulators, one.genes[one.silenced])] = -np.inf
-            shifts = self.direct.shifts(activities, usual.levels[..., 0].size)
-            outcome = usual._replace(levels=usual.levels + shifts.reshape(usual.levels.shape))
+            shift, doubt = self._programme(one)
+            outcome = usual._replace(levels=usual.levels + shift, doubt=doubt)
             if run is not None:
                 levels = outcome.levels + trust * (run.mean[k] - self._unperturbed.mean[0])
                 oscillates = bool(run.oscillates[k])
-                outcome = usual._replace(levels=levels, swing=run.swing[k], oscillates=oscillates)
+                outcome = outcome._replace(levels=levels, swing=run.swing[k], oscillates=oscillates)
             outcomes.append(outcome)
         return outcomes
+
+    def _programme(self, intervention: Intervention) -> tuple[Floats, Floats]:
+        """Add up the held regulators' programmes. A level one std from the mean has full effect."""
+        total = np.zeros((2, len(self.training.genes)), np.float32)
+        for gene, level, is_silenced in zip(*intervention, strict=True):
+            weight = self.programme_weight if gene < total.shape[1] else 1
+            weight *= 1 if is_silenced else np.clip(-level, -1, 1)
+            for row in np.flatnonzero(self._regulators == gene).tolist() if weight else ():
+                change, variance = self.programmes(row)
+                total += weight * change, weight**2 * variance
+        return total[0], total[1]
 
     def _corrected(
         self, outcome: Outcome, gene: int, level: float, strain: int, single: Outcome
@@ -165,9 +183,9 @@ class Simulator:
         """Move the outcome by what the prediction of this gene's mutant missed."""
         responses, (low, high) = self._responses, self._observed_range
         change, measured = single.levels - self.usual.levels, responses.mean[strain]
-        variance, error = change.var(axis=(0, 1)), responses.error[strain] ** 2
+        variance, error = change.var(axis=(0, 1)) + single.doubt, responses.error[strain] ** 2
         # Without dynamics for this gene, the spread of the paths says nothing of what they lack.
-        in_dynamics = self.direct.trust * (gene in self.direct.activities.genes)
+        in_dynamics = self.trust * (gene in self.programmes.genes)
         weight = np.maximum(
             variance / (variance + error), (1 - in_dynamics) * responses.probability[strain]
         )
@@ -219,7 +237,7 @@ class Simulator:
     @cached_property
     def _regulators(self) -> Ints:
         """Their positions among the `names`."""
-        genes = self.direct.activities.genes
+        genes = self.programmes.genes
         return np.where(genes >= 0, genes, len(self.training.genes) - 1 + np.cumsum(genes < 0))
 
     @cached_property

@@ -26,7 +26,7 @@ def predict_steady_states(simulator: Simulator, courses: TimeCourses) -> tuple[F
             for row, genes in zip(rows, held, strict=True)
         ]
         outcomes = replace(simulator, inputs=inputs).outcomes(interventions)
-        for row, (paths, swing, *_) in zip(rows, outcomes, strict=True):
+        for row, (paths, swing, *_, doubt) in zip(rows, outcomes, strict=True):
             means[row] = paths.mean(axis=(0, 1))
-            variances[row] = paths.var(axis=(0, 1)) + swing.mean(axis=(0, 1))
+            variances[row] = paths.var(axis=(0, 1)) + swing.mean(axis=(0, 1)) + doubt
     return means, variances

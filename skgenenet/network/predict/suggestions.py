@@ -12,6 +12,37 @@ from skgenenet.base.messages import count, listing
 INDIRECT_WEIGHT = 0.5
 # The reason names the regulators that give at least this share of a knockout's gain.
 NOTABLE_SHARE = 0.05
+N_MEASURED = 5
+_COLUMNS = ["gene", "doubt_resolved", "expected_targets", "reason", "measure", "series", "time"]
+
+
+def choose_drivers(drivers: pd.DataFrame, expressed: pd.Index, n: int) -> pd.DataFrame:
+    """Return the n strongest drivers that are expressed genes, one from each group first."""
+    table = drivers[drivers["regulator"].isin(expressed)].assign(uncalled=drivers["fdr"] >= 0.05)
+    table = table.sort_values(["uncalled", "evidence"], ascending=[True, False])
+    table = table.dropna(subset="regulator").drop_duplicates("regulator")
+    table["turn"] = table.groupby(["series", "group"]).cumcount()
+    return table.sort_values(["uncalled", "turn"], kind="stable").head(n)
+
+
+def suggest_drivers(
+    drivers: pd.DataFrame, probability: Floats, genes: pd.Index, label: Callable
+) -> pd.DataFrame:
+    """Say how to test each driver, given its row of (driver, gene) probabilities."""
+    rows = []
+    for x, edges in zip(drivers.itertuples(), probability, strict=True):
+        clearest = [
+            *filter(None, str(x.supporting_targets).split(", ")),
+            *_likeliest(edges, genes, label),
+        ]
+        measure = ", ".join(list(dict.fromkeys(clearest))[:N_MEASURED])
+        verb, effect = "rises", "the knockout should blunt the response"
+        if x.direction == -1:
+            verb, effect = "falls", "in the control, the knockout should mimic the response"
+        when = "" if pd.isna(x.peak) else f" at time {x.peak:g}"
+        reason = f"Its activity {verb} in {x.series} (FDR {x.fdr:.1g}), so {effect}{when}."
+        rows.append((x.regulator, _doubt(edges), edges.sum(), reason, measure, x.series, x.peak))
+    return pd.DataFrame(rows, columns=_COLUMNS)
 
 
 def shortlist(probability: Floats, allowed: Bools, n: int) -> Ints:
@@ -21,7 +52,13 @@ def shortlist(probability: Floats, allowed: Bools, n: int) -> Ints:
 
 
 def suggest(
-    regulators: pd.Index, probability: Floats, tried: Ints, novelty: Floats, n: int, label: Callable
+    regulators: pd.Index,
+    genes: pd.Index,
+    probability: Floats,
+    tried: Ints,
+    novelty: Floats,
+    n: int,
+    label: Callable,
 ) -> pd.DataFrame:
     """Choose among the `tried` knockouts one by one, each for the doubt that earlier ones leave.
 
@@ -38,9 +75,15 @@ def suggest(
         reason = _reason(
             probability[gene], novelty[best, gene], label(regulators[moved[moved != gene]])
         )
-        rows.append((regulators[gene], gains.sum(), n_targets[gene], reason))
+        measure = ", ".join(_likeliest(probability[gene], genes, label))
+        rows.append((regulators[gene], gains.sum(), n_targets[gene], reason, measure, None, np.nan))
         doubt, is_open[best] = doubt - gains, False
-    return pd.DataFrame(rows, columns=["gene", "doubt_resolved", "expected_targets", "reason"])
+    return pd.DataFrame(rows, columns=_COLUMNS)
+
+
+def _likeliest(probability: Floats, genes: pd.Index, label: Callable) -> list[str]:
+    order = np.argsort(-probability, kind="stable")[:N_MEASURED]
+    return label(genes[order[probability[order] > 0]])
 
 
 def _doubt(probability: Floats) -> Floats:

@@ -32,6 +32,15 @@ INDEPENDENT, DEPENDENT = 1.15, 1.3
 MIN_TRUST = 0.1
 
 
+def has_enough_steps(structure: Structure, candidates: Candidates) -> bool:
+    """Say, without sampling, whether the data could single out one of so many regulators.
+
+    One that explains two thirds of a gene's changes gains about half a nat at each step or steady
+    state, and it must gain the logarithm of their number.
+    """
+    return bool((structure.design.gaps > 0).sum() > 2 * np.log(len(candidates.regulators)))
+
+
 def has_controls(candidates: Candidates) -> bool:
     """Say whether the genes outside the regulator list are at least as many as those in it."""
     return len(candidates.profile) >= 2 * len(candidates.regulators)

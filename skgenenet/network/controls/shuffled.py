@@ -15,7 +15,7 @@ from skgenenet.dynamics.mcmc.sampler import sample
 from skgenenet.dynamics.model.structure import Structure
 from skgenenet.knowledge.candidates import Candidates
 from skgenenet.knowledge.prior import Prior
-from skgenenet.network.evidence.negative_controls import EFFORT
+from skgenenet.network.controls.non_regulators import EFFORT
 
 MIN_SERIES, MIN_TARGETS, MAX_TARGETS = 3, 15, 120
 # Where series repeat one experiment, a control resembles its regulator and wins for a good reason.

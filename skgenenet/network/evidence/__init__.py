@@ -1,1 +1,0 @@
-"""From the sampler's inclusion probabilities to those that users receive."""

@@ -1,0 +1,1 @@
+"""The kinds of evidence for an edge, a file for each. `network/combiner.py` joins them."""
