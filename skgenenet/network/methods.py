@@ -20,6 +20,7 @@ from skgenenet.dynamics.model.structure import Structure
 from skgenenet.exceptions import DataWarning, EvidenceWarning
 from skgenenet.knowledge.candidates import Candidates
 from skgenenet.measurement.scale import Scale
+from skgenenet.network.activities import activity_weights
 from skgenenet.network.controls.non_regulators import (
     control_share,
     has_controls,
@@ -116,9 +117,14 @@ def infer_posterior(
 def _without_edges(
     problem: Problem, settings: Settings, workers: Workers, rng: np.random.Generator
 ) -> Inference:
-    """Fit dynamics that only predict each gene from its own past, the inputs and the factors."""
+    """Fit dynamics that only predict each gene from its past, inputs, factors and activities."""
     workers = replace(workers, n_jobs=1)  # Starting other processes would take as long.
-    structure = Structure.of(problem.courses, replace(settings, n_free_slots=1, all_factors=True))
+    settings, activities = replace(settings, n_free_slots=1, all_factors=True), None
+    if len((prior := problem.candidates.listed).target):
+        prior = prior._replace(probability=np.nan_to_num(prior.probability, nan=0.5))
+        weights = activity_weights(problem, prior)[np.unique(prior.regulator)]
+        activities = problem.courses.filled @ weights.T
+    structure = Structure.of(problem.courses, settings, activities)
     candidates, effort = problem.candidates, Effort(n_chains=1, n_sweeps=MIN_SWEEPS)
     scale = problem.preparation.scale
     _, dynamics = _fit_dynamics(

@@ -8,6 +8,7 @@ from driver_studies import load_tcell
 
 from skgenenet import ARDNetworkInferrer, load_network
 from skgenenet.datasets import make_response_study
+from skgenenet.dynamics.model.settings import Settings
 from skgenenet.network import methods
 
 pytestmark = pytest.mark.filterwarnings("ignore::skgenenet.exceptions.SkgenenetWarning")
@@ -80,3 +81,23 @@ def test_real_knockouts_are_partly_explained(data_dir, cases, least):
     found = explained(cases(data_dir))
     assert found["Explained share"] > least
     assert 0.9 < found["Within 2 std"] < 0.98
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_forecasts_follow_an_activity_that_the_shared_factors_hide(seed):
+    rng, genes = np.random.default_rng(seed), [f"g{k}" for k in range(600)]
+    levels = rng.normal(size=(8, 20, 8)) @ rng.normal(0, 0.6, (8, 600))
+    activity = rng.normal(0, 0.25, (8, 20)).cumsum(axis=1) + rng.normal(size=(8, 1))
+    levels[..., :30] = activity[..., None]
+    levels += rng.normal(size=levels.shape)
+    index = pd.MultiIndex.from_product([range(8), range(20)], names=["series", "time"])
+    table = pd.DataFrame(levels.reshape(-1, 600), index, genes)
+    prior = pd.DataFrame({"regulator": "R", "target": genes[:30]})
+
+    def error(n_factors):
+        net = ARDNetworkInferrer(regulators=["R"], prior=prior, scale="log", random_state=0)
+        net._settings = Settings(activity_factors=n_factors)
+        ahead = net.fit(table.loc[:4]).forecast(table.query("series > 4 and time < 19"), 1).mean
+        return np.mean((ahead.to_numpy()[:, :30] - activity[5:, -1:]) ** 2)
+
+    assert error(4) < 0.8 * error(0)

@@ -8,7 +8,7 @@ factor. As in probabilistic PCA, a gene's loading on a factor has a variance in 
 to what the factor explains, so factors fade where series have little in common.
 
 Where the time courses are given no weight for the edges, the factors are simply the principal
-components of all samples, which predict best.
+components of all samples, which predict best, and those of the regulators' activities beyond them.
 """
 
 from collections.abc import Iterator
@@ -53,11 +53,16 @@ class SharedFactors:
     variance: Floats
 
     @classmethod
-    def learn(cls, courses: TimeCourses, settings: Settings) -> tuple[SharedFactors, Floats]:
-        """Return the factors of standardised courses, and their (point, factor) values."""
+    def learn(
+        cls, courses: TimeCourses, settings: Settings, activities: Floats | None = None
+    ) -> tuple[SharedFactors, Floats]:
+        """Return the factors of standardised courses, and their (point, factor) values.
+
+        Any (point, regulator) `activities` count where the factors are those of all samples.
+        """
         levels, later = courses.filled, np.flatnonzero(~courses.first)
         if settings.all_factors:
-            scores = _sample_factors(levels, settings)
+            scores = _sample_factors(levels, settings, activities)
         elif not len(later):
             scores = np.zeros((len(levels), 0))
         else:
@@ -81,11 +86,17 @@ class SharedFactors:
             yield scores
 
 
-def _sample_factors(levels: Floats, settings: Settings) -> Floats:
+def _sample_factors(levels: Floats, settings: Settings, activities: Floats | None) -> Floats:
     """Return the principal components that stand out from noise."""
     patterns, prominence = principal_components(levels)
     most = min(settings.max_factors, levels.shape[1] // settings.genes_per_factor)
-    return _scaled(patterns[:, : min((prominence > 1).sum(), most)], levels, 1.0)
+    scores = _scaled(patterns[:, : min((prominence > 1).sum(), most)], levels, 1.0)
+    if activities is None:
+        return scores
+    rest = activities - activities.mean(axis=0)
+    rest = rest - scores @ np.linalg.lstsq(scores, rest)[0]
+    n = min(settings.activity_factors, np.linalg.matrix_rank(rest, tol=1e-3))
+    return np.hstack([scores, _scaled(principal_components(rest)[0][:, :n], levels, 1.0)])
 
 
 def _time_factors(courses: TimeCourses, settings: Settings) -> Floats:

@@ -35,6 +35,8 @@ class Settings:
     # Shared factors: the most that follow time, and the number of genes that each of them needs.
     max_factors: int = 8
     genes_per_factor: int = 25
+    # And the most that follow regulators' activities, where the dynamics get no weight.
+    activity_factors: int = 4
     # The prior variance of a gene's loading, as a share of the variance that the factor explains.
     factor_scale: float = 0.5
     # Whether a gene may be offset in a whole series, or in a group of them, as by an unnamed batch.

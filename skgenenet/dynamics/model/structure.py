@@ -30,7 +30,9 @@ class Structure(NamedTuple):
     settings: Settings
 
     @classmethod
-    def of(cls, courses: TimeCourses, settings: Settings) -> Structure:
+    def of(
+        cls, courses: TimeCourses, settings: Settings, activities: Floats | None = None
+    ) -> Structure:
         """Find the loads and the shared factors of standardised time courses."""
         if not courses.is_ordered:  # Such rows still correlate, which must not pass for an edge.
             settings = replace(
@@ -43,7 +45,7 @@ class Structure(NamedTuple):
             persistence = _start_persistence(courses.in_time)
         has_offset = settings.series_offsets and may_differ
         loads = Loads(acts_before_start(courses), hidden, has_offset, persistence)
-        factors, scores = SharedFactors.learn(courses, settings)
+        factors, scores = SharedFactors.learn(courses, settings, activities)
         design = Design.of(courses, loads, scores)
         levels = design.levels
         if settings.denoise_mutants and courses.n_steady and courses.held.any():
