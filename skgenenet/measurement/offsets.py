@@ -73,7 +73,7 @@ class SampleOffsets:
         quiet = quiet[:: -(-len(quiet) // MAX_PAIRED_GENES)]
         values = rows[:, quiet]
         if kind in AMOUNTS:
-            values = np.log(np.maximum(values / model.reference[quiet], 0) + 0.05)
+            values = np.log(np.maximum(values / (model.reference[quiet] + 1e-300), 0) + 0.05)
         if n_genes >= MIN_GENES_FOR_WHOLE and _follow_alike(values, shared):
             return model
         # Taken twice, the departure from the neighbours holds little of a smooth time course.

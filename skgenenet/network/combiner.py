@@ -22,7 +22,7 @@ from skgenenet.knowledge.prior import Prior
 from skgenenet.network.problem import Problem
 from skgenenet.network.scores.expression import ExpressionScores
 from skgenenet.network.scores.listing import PRECISION, Listings
-from skgenenet.network.scores.mutants import mutant_score
+from skgenenet.network.scores.mutants import mutant_score, weigh_responses
 from skgenenet.network.scores.profiles import evenly_spaced
 from skgenenet.network.scores.signs import sign_log_odds, sign_score
 
@@ -130,13 +130,17 @@ class Combiner:
             table[: len(found), is_target] = found[
                 :, candidates.targets.searchsorted(genes[is_target])
             ]
-        log_odds = self.trust * _logit(dynamics.probability) if self.trust.any() else self.trust
+        # Dynamics that are not trusted cannot rule an edge out.
+        floor = (1 - self.trust) * candidates.base_rate
+        log_odds = (
+            self.trust * _logit(dynamics.probability + floor) if self.trust.any() else self.trust
+        )
         if self.expression is None:
             return np.full(dynamics.slope.shape, self._sampled_rate), log_odds, dynamics
         rate, scores = self.expression(genes, self._real)
         static = sum((self.weights.get(name, 1) * x for name, x in scores.items()), np.log(rate))
-        for row, (score, _) in self._mutants.items():
-            static[row] += score[genes]
+        for row, (ratio, _) in self._mutants.items():
+            static[row] += mutant_score(static[row], ratio[genes], len(ratio))
         return rate, log_odds + (1 - self.trust) * static, dynamics
 
     def _sign_log_odds(self, genes: Ints, dynamics: EdgeEstimates) -> Floats:
@@ -232,9 +236,8 @@ class Combiner:
         problem, candidates = self.problem, self.problem.candidates
         courses, responses, scale = problem.courses, problem.responses, problem.preparation.scale
         strains = responses.single_mutants(courses, candidates.regulator_names(courses.genes))
-        rates = candidates.base_rate + self._real.sum(axis=1) / len(courses.genes)
         return {
-            row: mutant_score(strains[row], candidates.positions[row], responses, scale, rates[row])
+            row: weigh_responses(strains[row], candidates.positions[row], responses, scale)
             for row in np.flatnonzero(strains.any(axis=1)).tolist()
         }
 

@@ -25,7 +25,11 @@ class Study:
         self.name, self.folder = folder.name, folder
         self.expression = self.table("expression")
         self.regulators = (folder / "regulators.txt").read_text().split()
-        self.gold, self.known = self.table("gold"), self.table("known")
+        self.gold = self.table("gold")
+
+    @property
+    def known(self):
+        return self.table("known")
 
     def table(self, name):
         return pd.read_csv(self.folder / f"{name}.tsv", sep="\t")
@@ -73,8 +77,19 @@ def with_motifs(study):
     motifs = study.table("motifs")
     net = study.fit(motifs)
     gold = study.gold[study.gold.regulator.isin(motifs.regulator[motifs.target.isin(net.genes_)])]
-    listed = net.edges().query("prior").probability
-    return float(average_precision_score(*scored(net, gold))), float(listed.mean())
+    true, stated = scored(net, gold)
+    likely = true[stated > 0.5]
+    return float(average_precision_score(true, stated)), len(likely), float(likely.mean())
+
+
+def th17(data):
+    """The gold rests partly on this study's mutants, so only the wild type's samples are given."""
+    study = Study(data / "networks" / "th17_ciofani")
+    atac, collectri = study.table("atac"), study.table("collectri")
+    priors = {"None": None, "ATAC": atac, "CollecTRI": collectri, "Both": [atac, collectri]}
+    for name, prior in priors.items():
+        net = study.fit(prior, rows=study.expression.perturbed.isna())
+        yield name, float(average_precision_score(*scored(net, study.gold)))
 
 
 def one_step_errors(study):
@@ -109,7 +124,7 @@ def main(data):
             with_known,
             studies,
         ),
-        ("With motifs", "AUPR|Mean probability of a motif", with_motifs, have_motifs),
+        ("With motifs", "AUPR|Above 0.5|True", with_motifs, have_motifs),
         (
             "Held-out one-step RMSE",
             "skgenenet|Persistence",
@@ -119,6 +134,7 @@ def main(data):
     ]:
         rows = ((study.name, *measure(study)) for study in chosen)
         print_table(title, ["Set", *header.split("|")], rows)
+    print_table("Th17", ["Prior", "AUPR"], th17(data))
 
 
 if __name__ == "__main__":

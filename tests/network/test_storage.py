@@ -92,6 +92,22 @@ def test_files_of_every_version_open(name, version):
         assert_allclose(answer, expected[question], rtol=0.02, atol=0.01, err_msg=question)
 
 
+@pytest.mark.parametrize("version", [2, 3])
+def test_a_stored_genome_with_a_prior_opens_whole(version, tmp_path):
+    expected = np.load(STORED / f"genome-{version}-answers.npz")
+    table = pd.read_csv(STORED / "genome.csv", index_col=["series", "time"])
+    load_network(STORED / f"genome-{version}.npz").save(tmp_path / "again.npz")
+    for net in map(load_network, [STORED / f"genome-{version}.npz", tmp_path / "again.npz"]):
+        for name in "probabilities", "in_prior", "notes":
+            assert_array_equal(getattr(net, f"{name}_"), expected[name], name)
+        is_pair = net.regulators_.to_numpy()[:, None] != net.targets_.to_numpy()
+        assert_array_equal(net.slopes_.to_numpy()[is_pair], expected["slopes"][is_pair])
+        assert_allclose(net.predict(table), expected["predicted"], atol=1e-3)
+        assert_allclose(net.activities(table), expected["activities"], atol=1e-4)
+        (edge,) = net.edges(top=1).itertuples()
+        assert net.knockout(edge.regulator, level=-9).change[edge.target] * edge.sign < 0
+
+
 def rewritten(path, **changes):
     with zipfile.ZipFile(STORED / "map-1.npz") as old, zipfile.ZipFile(path, "w") as new:
         manifest = json.loads(old.read("model.json")) | changes

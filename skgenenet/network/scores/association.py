@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from skgenenet.arrays import Floats, Ints
+from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.network.data.covariation import Covariation
 from skgenenet.network.scores.profiles import Profiles
 
@@ -11,7 +11,9 @@ RIDGE = 5.0
 NEGATIVE_WEIGHT = 0.5
 
 
-def associate(profiles: Profiles, regulators: Ints, cells: Covariation | None) -> Floats:
+def associate(
+    profiles: Profiles, regulators: Ints, is_perturbed: Bools, cells: Covariation | None
+) -> Floats:
     """Return (regulator, gene) ridge coefficients, or correlations between cells, as z-scores.
 
     `regulators` are positions among the genes, or -1 for those that are not measured.
@@ -26,8 +28,10 @@ def associate(profiles: Profiles, regulators: Ints, cells: Covariation | None) -
         table[measured] = cells.correlation
     table[measured, regulators[measured]] = 0
     # Few pairs are edges, so the median shows the size of the others.
-    sizes = np.abs(table[measured, :: table.size // 10**6 + 1])
-    table /= 1.48 * np.median(sizes[sizes > 0]) if sizes.any() else 1
+    sizes = np.abs(table[:, :: table.size // 10**6 + 1])
+    typical = np.median(sizes[sizes > 0]) if sizes.any() else 1
+    # A perturbed regulator follows a whole factor, which whitening shrinks with all its edges.
+    table /= 1.48 * np.where(is_perturbed, np.median(sizes, axis=1), typical)[:, None] + 1e-9
     return table
 
 

@@ -47,10 +47,13 @@ class ExpressionScores:
         named, row = np.unique(prior.regulator, return_inverse=True)
         weight, shape = np.nan_to_num(prior.probability, nan=1), (len(named), levels.shape[1])
         member = sparse.csr_array((weight, (row, prior.target)), shape, np.float32)
-        own = regulators[named]
+        own, courses = regulators[named], problem.courses
+        is_perturbed = problem.candidates.regulator_names(courses.genes).isin(
+            courses.perturbations.genes
+        )
         return cls(
             problem.candidates.base_rate,
-            associate(profiles, regulators, problem.cells),
+            associate(profiles, regulators, is_perturbed, problem.cells),
             problem.cells is not None,
             named,
             member,

@@ -13,14 +13,20 @@ SILENT_SHARE = 0.3
 EXPECTED_TARGETS = 20
 
 
-def mutant_score(
-    strains: Bools, own: int, responses: Responses, scale: Scale, rate: float
+def mutant_score(log_odds: Floats, ratio: Floats, n_genes: int) -> Floats:
+    """Return what a response adds to these log odds. It may be indirect, so they level off at 9."""
+    odds = np.exp(log_odds.astype(float))
+    added = (1 - SILENT_SHARE) * ratio * (odds + min(EXPECTED_TARGETS / n_genes, SILENT_SHARE))
+    return np.log(SILENT_SHARE + added / (1 + added / 9) / odds)
+
+
+def weigh_responses(
+    strains: Bools, own: int, responses: Responses, scale: Scale
 ) -> tuple[Floats, Floats]:
-    """Return each gene's log likelihood ratio from one regulator's single mutants, the `strains`.
+    """Return each gene's likelihood ratio from one regulator's single mutants, the `strains`.
 
     A true target's rank among the responses is taken to be log-uniform. `own` is the regulator's
-    position among the genes, or -1, and `rate` its share of them as targets. Also returns the
-    expected sign of each edge, from -1 to 1.
+    position among the genes, or -1. Also returns the expected sign of each edge, from -1 to 1.
     """
     mean, error = responses.mean[strains], responses.error[strains]
     # A gene that is not measured was deleted.
@@ -34,7 +40,4 @@ def mutant_score(
     usual = np.sign(t[np.argsort(-np.abs(t))[:EXPECTED_TARGETS]]).mean()
     strength = np.abs(t) * (1 - (-np.sign(t) * usual).clip(0) / 2)
     density = len(t) / (stats.rankdata(-strength) * np.log1p(len(t)))
-    chosen = 1 + min(EXPECTED_TARGETS / len(t), SILENT_SHARE) / rate
-    ratio = SILENT_SHARE + (1 - SILENT_SHARE) * responds * density * chosen
-    # Even the largest response may be indirect, so the odds level off at 9.
-    return -np.log(1 / ratio + rate / 9), responds * np.sign(t)
+    return responds * density, responds * np.sign(t)
