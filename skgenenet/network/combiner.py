@@ -2,12 +2,12 @@
 
 With t the weight of the dynamics, an edge's log odds are
 
-    (1 - t) (log rate + sum of weight x score + mutants) + t dynamics + listing + response.
+    t dynamics + (1 - t) (log rate + association + sum of weight x score + mutants)
+    + listing + response.
 
 docs/network-model.md explains each term.
 """
 
-import math
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from skgenenet.dynamics.estimates import EdgeEstimates
 from skgenenet.knowledge.prior import Prior
 from skgenenet.network.problem import Problem
 from skgenenet.network.scores.expression import ExpressionScores
-from skgenenet.network.scores.listing import PRECISION, Listings
+from skgenenet.network.scores.listing import Listings
 from skgenenet.network.scores.mutants import mutant_score, weigh_responses
 from skgenenet.network.scores.profiles import evenly_spaced
 from skgenenet.network.scores.signs import sign_log_odds, sign_score
@@ -33,8 +33,6 @@ WEIGHTS = {
     "activity": 0.55,
     "has a regulon": -1.1,
 }
-# Known edges move each weight by about so much.
-WEIGHT_STD = 1.0
 # What is learnt rests on about so many pairs.
 N_EXAMPLES = 500_000
 _TINY, _SIDES = 1e-12, ("left", "right")
@@ -86,17 +84,15 @@ class Combiner:
         by_row = np.float32(trust) * (candidates.positions >= 0)[:, None]
         unrated = candidates.place(problem.prior[problem.prior["probability"].isna()], genes)
         listings, working = Listings.of(unrated), candidates.place(at_work, genes)
-        places = working["regulator"], working["target"]
+        entries = working["probability"].astype(float), (working["regulator"], working["target"])
         model = cls(
             problem,
             dynamics,
             by_row,
             ExpressionScores.of(problem) if (by_row < 1).any() else None,
             listings,
-            sparse.csc_array(
-                (working["probability"].astype(float), places), (len(by_row), len(genes)), "f"
-            ),
-            np.full(len(unrated), PRECISION),
+            sparse.csc_array(entries, (len(by_row), len(genes)), np.float32),
+            np.full(len(unrated), 0.5),
             WEIGHTS,
         )
         model = replace(model, weights=model._learn_weights())
@@ -105,16 +101,14 @@ class Combiner:
     def __call__(self, genes: Ints) -> Block:
         """Return the edges into some of the targets, which are positions among the genes."""
         rate, log_odds, dynamics = self._without_listing(genes)
-        stated, listed = self._stated[:, genes].toarray(), self._listed_odds[:, genes].toarray()
+        tables = self._stated, self._listed_odds, self.at_work
+        stated, listed, working = (table[:, genes].toarray() for table in tables)
         at = np.nonzero(stated + listed)
         # The sampler has seen the stated probabilities already.
-        belief = np.where(stated[at] > 0, _logit(stated[at]) - np.log(rate[at]), 0)
-        working = self.at_work[:, genes].toarray()[at]
-        log_odds[at] += (1 - self.trust[at[0], 0]) * belief + (stated[at] == 0) * (
-            np.log1p(listed[at] / rate[at])
-        )
-        log_odds[at] = np.logaddexp(log_odds[at], _logit(working))
-        probability = special.expit(log_odds) * (log_odds > math.log(2 * _TINY))
+        belief = (1 - self.trust[at[0], 0]) * (_logit(stated[at]) - np.log(rate[at]))
+        log_odds[at] += np.where(stated[at] > 0, belief, np.log1p(listed[at] / rate[at]))
+        log_odds[at] = np.logaddexp(log_odds[at], _logit(working[at]))
+        probability = special.expit(log_odds) * (log_odds > np.log(3 * _TINY))
         prior = self.problem.candidates.prior
         certain = prior.subset(np.isin(prior.probability, (0, 1)) & np.isin(prior.target, genes))
         probability[certain.regulator, genes.searchsorted(certain.target)] = certain.probability
@@ -123,25 +117,24 @@ class Combiner:
 
     def _without_listing(self, genes: Ints) -> tuple[Floats, Floats, EdgeEstimates]:
         """Return the rates, and the log odds by all evidence that has not seen a pair's listing."""
-        candidates = self.problem.candidates
+        targets, base_rate = self.problem.candidates.targets, self.problem.candidates.base_rate
         dynamics = EdgeEstimates(*np.zeros((3, len(self.trust), len(genes)), np.float32))
-        is_target = np.isin(genes, candidates.targets)
-        for table, found in zip(dynamics, self.dynamics if self.trust.any() else (), strict=False):
-            table[: len(found), is_target] = found[
-                :, candidates.targets.searchsorted(genes[is_target])
-            ]
-        # Dynamics that are not trusted cannot rule an edge out.
-        floor = (1 - self.trust) * candidates.base_rate
-        log_odds = (
-            self.trust * _logit(dynamics.probability + floor) if self.trust.any() else self.trust
-        )
-        if self.expression is None:
-            return np.full(dynamics.slope.shape, self._sampled_rate), log_odds, dynamics
-        rate, scores = self.expression(genes, self._real)
-        static = sum((self.weights.get(name, 1) * x for name, x in scores.items()), np.log(rate))
-        for row, (ratio, _) in self._mutants.items():
-            static[row] += mutant_score(static[row], ratio[genes], len(ratio))
-        return rate, log_odds + (1 - self.trust) * static, dynamics
+        rate, log_odds = np.full_like(dynamics.slope, base_rate), np.zeros_like(dynamics.slope)
+        if self.expression is not None:
+            rate, scores = self.expression(genes, self._real)
+            log_odds = np.log(rate) + scores.pop("association")
+            log_odds += sum(self.weights[name] * score for name, score in scores.items())
+            for row, (ratio, _) in self._mutants.items():
+                log_odds[row] += mutant_score(log_odds[row], ratio[genes], len(ratio))
+        if self.trust.any():
+            is_target = np.isin(genes, targets)
+            for table, found in zip(dynamics, self.dynamics, strict=True):
+                table[: len(found), is_target] = found[:, targets.searchsorted(genes[is_target])]
+            # Dynamics cannot rule out an edge that they have not judged, or are not trusted with.
+            floor = (1 - self.trust * is_target) * np.float32(base_rate)
+            log_odds += self.trust * (_logit(dynamics.probability + floor) - log_odds)
+            rate = np.maximum(rate, self.trust * self._sampled_rate)
+        return rate, log_odds, dynamics
 
     def _sign_log_odds(self, genes: Ints, dynamics: EdgeEstimates) -> Floats:
         """A slope of a quarter, a z-score of 2 and a mutant's response each outweigh a prior."""
@@ -154,13 +147,9 @@ class Combiner:
         return log_odds + self._prior_signs[:, genes]
 
     def _learn_weights(self) -> dict[str, float]:
-        """Fit a logistic regression to the stated probabilities, about the default weights."""
+        """Fit a logistic regression to the stated probabilities, with priors at the defaults."""
         rows = np.flatnonzero(self._stated.sum(axis=1))
-        if (
-            self.expression is None
-            or (regulons := self.expression.regulons) is None
-            or not len(rows)
-        ):
+        if not (len(rows) and self.expression and (regulons := self.expression.regulons)):
             return WEIGHTS
         genes = evenly_spaced(np.flatnonzero(regulons.examined > 0.5), N_EXAMPLES // len(rows) + 1)
         rate, scores = self.expression(genes, self._real)
@@ -169,15 +158,13 @@ class Combiner:
         used = (scores["has a regulon"] > 0.01) & (self._listed_odds[:, genes].toarray() == 0)
         used &= np.isin(np.arange(len(used)), rows)[:, None]
         x, y = np.array([scores[name][used] for name in WEIGHTS], float), label[used]
-        offset, default = (
-            np.log(rate[used]) + scores["association"][used],
-            np.array([*WEIGHTS.values()]),
-        )
+        offset = np.log(rate[used]) + scores["association"][used]
+        default = np.array([*WEIGHTS.values()])
 
         def loss(weights: Floats) -> tuple[float, Floats]:
-            score, moved = offset + weights @ x, (weights - default) / WEIGHT_STD
+            score, moved = offset + weights @ x, weights - default
             misfit = np.sum(np.logaddexp(0, score) - y * score) + moved @ moved / 2
-            return misfit, x @ (special.expit(score) - y) + moved / WEIGHT_STD
+            return misfit, x @ (special.expit(score) - y) + moved
 
         best = optimize.minimize(loss, default, jac=True, method="L-BFGS-B").x
         return dict(zip(WEIGHTS, best.tolist(), strict=True))
@@ -207,9 +194,7 @@ class Combiner:
 
     @cached_property
     def _sampled_rate(self) -> np.floating:
-        return np.maximum(
-            self.dynamics.probability.mean(dtype="f"), self.problem.candidates.base_rate
-        )
+        return self.dynamics.probability.mean()
 
     @cached_property
     def _stated(self) -> sparse.csc_array:

@@ -31,14 +31,20 @@ ELSEWHERE = ["PARTIAL_WEIGHT"]
 TEXTBOOK = ["RELA NFKBIA", "NFATC2 IL2", "JUN IL2", "STAT5A IL2RA", "E2F1 TYMS", "MYC ODC1"]
 
 
+def without(name):
+    class Scores(combiner.ExpressionScores):
+        def __call__(self, *arguments):
+            rate, scores = super().__call__(*arguments)
+            return rate, {x: score * (x != name) for x, score in scores.items()}
+
+    return Scores
+
+
 def variants():
     """Yield each one's name, and the module and value that it patches."""
     yield "Nothing", None
     for name, weight in combiner.WEIGHTS.items():
-        yield (
-            f"Without {name}",
-            ("WEIGHTS", {x: y for x, y in combiner.WEIGHTS.items() if x != name}),
-        )
+        yield f"Without {name}", ("ExpressionScores", without(name))
         yield f"{name} at {2 * weight:g}", ("WEIGHTS", combiner.WEIGHTS | {name: 2 * weight})
     yield "Without association", ("association_score", lambda z, *_: 0 * z)
     yield "Without mutants", ("mutant_score", lambda *_: 0)

@@ -57,7 +57,7 @@ class ExpressionScores:
             problem.cells is not None,
             named,
             member,
-            Regulons.of(profiles, member, own) if len(named) else None,
+            Regulons.of(profiles, member) if len(named) else None,
             follow_activities(profiles.whitened, own, prior._replace(regulator=row), weight),
         )
 

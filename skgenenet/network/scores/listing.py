@@ -11,8 +11,6 @@ from skgenenet.arrays import Floats, Ints
 
 # Among a regulator's pairs, a real edge's other evidence has this mean rank; a false one's has 0.5.
 REAL_RANK = 0.92
-# The share of a source's edges that are real, before any is seen.
-PRECISION = 0.3
 # For each of its regulators, the source's share counts as so many edges.
 CONCENTRATION = 40
 
@@ -51,7 +49,7 @@ class Listings(NamedTuple):
         real = pd.Series((ranks - 0.5) / (REAL_RANK - 0.5))
         total, size = (real.groupby(self.source).transform(x) for x in ("sum", "count"))
         # Less a standard error, so that a short list is not believed by chance.
-        share = ((total + PRECISION - 0.7 * np.sqrt(size)) / (size + 1)).clip(0.02)
+        share = ((total + 0.5 - 0.7 * np.sqrt(size)) / (size + 1)).clip(0.02)
         by_regulon = real.groupby([self.source, self.regulator])
         total, size = (by_regulon.transform(x) for x in ("sum", "count"))
         return (

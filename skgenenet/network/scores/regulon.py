@@ -13,10 +13,7 @@ from skgenenet.network.scores.profiles import Profiles, chunks, evenly_spaced
 SHARPNESS = 2.5
 # Noise variances, relative to the kernel's: one follows the closest genes, the other a wide range.
 CLOSE_NOISE, BROAD_NOISE = 0.5, 10.0
-# A regulator's own gene counts as this much of a target, which matters for small regulons.
-OWN_GENE_WEIGHT = 0.5
-# The kernel is approximated from so many genes; from fewer, beyond so many values.
-N_INDUCING, MAX_VALUES = 1500, 18_000_000
+N_INDUCING = 1000
 
 
 class Regulons(NamedTuple):
@@ -38,11 +35,8 @@ class Regulons(NamedTuple):
     group: sparse.csr_array
 
     @classmethod
-    def of(cls, profiles: Profiles, member: sparse.csr_array, regulators: Ints) -> Regulons:
-        """Regress (regulator, gene) membership on the profiles, by a sparse Gaussian process.
-
-        `regulators` are positions among the genes, or -1 for those that are not measured.
-        """
+    def of(cls, profiles: Profiles, member: sparse.csr_array) -> Regulons:
+        """Regress (regulator, gene) membership on the profiles, by a sparse Gaussian process."""
         listed, totals = member.sum(axis=0) > 0, member.sum(axis=1)
         # A prior of many regulons says nothing of the genes that it omits. A list for one regulator
         # has no other negative examples, so their weight follows the concentration of the edges.
@@ -53,7 +47,6 @@ class Regulons(NamedTuple):
         # The last row is a constant. Centring by a mean that held the target would leak its label.
         labels = sparse.vstack([member, sparse.csr_array(examined[None])], "csc")
         moments = labels @ basis.T
-        moments[:-1] += OWN_GENE_WEIGHT * (basis[:, regulators] * (regulators >= 0)).T
         close, broad = np.empty((2, *member.shape), np.float32)
         result = cls(close, broad, examined, in_group.T @ in_group)
         share = result.shares(member, slice(None))
@@ -113,9 +106,8 @@ def _kernel_basis(profiles: Floats, listed: Bools, weight: Floats) -> tuple[Floa
 
     The features are orthogonal under the genes' `weight`; also returns their squared lengths.
     """
-    n_inducing = min(N_INDUCING, MAX_VALUES // len(listed))
-    chosen = evenly_spaced(np.flatnonzero(listed), n_inducing)
-    chosen = np.r_[chosen, evenly_spaced(np.flatnonzero(~listed), n_inducing - len(chosen))]
+    chosen = evenly_spaced(np.flatnonzero(listed), N_INDUCING)
+    chosen = np.r_[chosen, evenly_spaced(np.flatnonzero(~listed), N_INDUCING - len(chosen))]
     kernel = (SHARPNESS * profiles[:, chosen].T) @ profiles - SHARPNESS
     np.exp(kernel, out=kernel)
     # In double precision, as identical profiles make the matrix singular but for the jitter.
