@@ -79,7 +79,7 @@ class Combiner:
     def fit(
         cls, problem: Problem, dynamics: EdgeEstimates, trust: float, at_work: pd.DataFrame
     ) -> Combiner:
-        """Learn the weights from the known edges, and then how far the other listed ones hold."""
+        """Learn how far the listed edges hold, and then the weights from them."""
         candidates, genes = problem.candidates, problem.courses.genes
         by_row = np.float32(trust) * (candidates.positions >= 0)[:, None]
         unrated = candidates.place(problem.prior[problem.prior["probability"].isna()], genes)
@@ -95,8 +95,8 @@ class Combiner:
             np.full(len(unrated), 0.5),
             WEIGHTS,
         )
-        model = replace(model, weights=model._learn_weights())
-        return replace(model, precision=listings.precision(model._ranks()))
+        model = replace(model, precision=listings.precision(model._ranks()))
+        return replace(model, weights=model._learn_weights())
 
     def __call__(self, genes: Ints) -> Block:
         """Return the edges into some of the targets, which are positions among the genes."""
@@ -147,16 +147,19 @@ class Combiner:
         return log_odds + self._prior_signs[:, genes]
 
     def _learn_weights(self) -> dict[str, float]:
-        """Fit a logistic regression to the stated probabilities, with priors at the defaults."""
-        rows = np.flatnonzero(self._stated.sum(axis=1))
-        if not (len(rows) and self.expression and (regulons := self.expression.regulons)):
+        """Fit a logistic regression to the listed edges, with priors at the defaults.
+
+        It counts as far as those edges are real, since a noisy list has patterns of its own.
+        """
+        if not (self.expression and (regulons := self.expression.regulons)):
             return WEIGHTS
-        genes = evenly_spaced(np.flatnonzero(regulons.examined > 0.5), N_EXAMPLES // len(rows) + 1)
+        member, named = self.expression.member, self.expression.named
+        genes = evenly_spaced(np.flatnonzero(regulons.examined > 0.5), N_EXAMPLES // len(named) + 1)
         rate, scores = self.expression(genes, self._real)
-        label = self._stated[:, genes].toarray()
+        label = np.zeros_like(rate)
+        label[named] = member[:, genes].toarray()
         # Where nothing of a regulon is left, a pair is here only because it is listed.
-        used = (scores["has a regulon"] > 0.01) & (self._listed_odds[:, genes].toarray() == 0)
-        used &= np.isin(np.arange(len(used)), rows)[:, None]
+        used = scores["has a regulon"] > 0.01
         x, y = np.array([scores[name][used] for name in WEIGHTS], float), label[used]
         offset = np.log(rate[used]) + scores["association"][used]
         default = np.array([*WEIGHTS.values()])
@@ -167,6 +170,7 @@ class Combiner:
             return misfit, x @ (special.expit(score) - y) + moved
 
         best = optimize.minimize(loss, default, jac=True, method="L-BFGS-B").x
+        best = default + (self._real.sum() / member.sum()) ** 2 * (best - default)
         return dict(zip(WEIGHTS, best.tolist(), strict=True))
 
     def _ranks(self) -> Floats:

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 import pytest
+from bench_combiner import measure, without
 from bench_real_data import Study, scored
 from network_sets import aupr, judged
 from numpy.testing import assert_allclose
@@ -12,6 +13,7 @@ from sklearn.metrics import average_precision_score
 from skgenenet import ARDNetworkInferrer
 from skgenenet.datasets import make_circadian_clock, make_gene_network, make_genome_study
 from skgenenet.network.scores.regulon import hold_out
+from skgenenet.network.scores.response import Response
 
 # Expression alone decides little in these studies, and priors name unmeasured genes.
 pytestmark = [
@@ -249,3 +251,34 @@ def test_known_edges_of_e_coli_predict_the_others(data_dir):
     true, stated = scored(net, study.gold[~study.gold.target.isin(study.known.target)])
     assert average_precision_score(true, stated) > 0.3
     assert true[stated > 0.5].mean() > 0.6
+
+
+@pytest.fixture(scope="module")
+def yeast(data_dir):
+    """Two of the ablation's cases, each with its AUPR."""
+    study, cases = Study(data_dir / "networks" / "yeast_kelliher"), {}
+    for name, prior in (
+        ("Known", study.known.assign(probability=1)),
+        ("Motifs", study.table("motifs")),
+    ):
+        net = ARDNetworkInferrer(regulators=study.regulators, prior=prior)
+        gold = study.gold[~study.gold.target.isin(prior.target)] if name == "Known" else study.gold
+        case = name, net.prepare(study.expression).problem, Response.empty().edges, gold
+        cases[name] = case, measure([case], None)[name]
+    return cases
+
+
+@pytest.mark.parametrize(
+    ("score", "name"),
+    [
+        ("regulon", "Motifs"),
+        ("activity", "Motifs"),
+        ("close targets", "Known"),
+        ("rivals", "Known"),
+        ("has a regulon", "Known"),
+    ],
+)
+@pytest.mark.filterwarnings("ignore::skgenenet.exceptions.DataWarning")
+def test_each_regulon_score_helps_on_real_data(yeast, score, name):
+    case, with_all = yeast[name]
+    assert measure([case], ("ExpressionScores", without(score)))[name] < with_all

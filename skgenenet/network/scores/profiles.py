@@ -10,7 +10,7 @@ from skgenenet.arrays import Floats, Ints
 # The share of a gene's variance that is its own: the noise term of probabilistic PCA.
 OWN_VARIANCE = 0.2
 # A profile is drawn this far towards the others, each weighted by exp(sharpness x correlation).
-NEIGHBOUR_WEIGHT, NEIGHBOUR_SHARPNESS = 0.5, 20.0
+NEIGHBOUR_WEIGHT, NEIGHBOUR_SHARPNESS = 0.7, 20.0
 MAX_NEIGHBOURS = 7000
 
 
