@@ -34,7 +34,7 @@ WEIGHTS = {
     "has a regulon": -1.1,
 }
 # What is learnt rests on about so many pairs.
-N_EXAMPLES = 500_000
+N_EXAMPLES = 250_000
 _TINY, _SIDES = 1e-12, ("left", "right")
 
 
