@@ -8,6 +8,7 @@ import pandas as pd
 from scipy import sparse
 
 from skgenenet.arrays import Floats, Ints
+from skgenenet.knowledge.prior import support_rank
 
 # An edge's odds grow as this power of the rarity of its support within its source. The data move
 # the power by about so much.
@@ -68,8 +69,7 @@ class Regulons:
 
         source = pd.get_dummies(prior["source"]).to_numpy(float)
         source = source[:, source.any(axis=0)]
-        as_good = prior.groupby("source")["support"].rank("max", ascending=False, pct=True)
-        rarity = -np.log(as_good.fillna(1).to_numpy())
+        rarity = -np.log(support_rank(prior).to_numpy())
         in_degree = np.log(np.bincount(target)[target[edge]])
         features = np.c_[source * rarity[:, None], source]
         return cls(

@@ -6,6 +6,7 @@ from functools import partial
 import pandas as pd
 
 from skgenenet.activity.estimator import RegulatorActivity
+from skgenenet.activity.inference import CALLED
 from skgenenet.base.messages import SCALE_WORDS, count, listing
 from skgenenet.cli.console import collected_notes, format_table, say
 from skgenenet.cli.ownership import check_replaceable, note_older_results, staged_results
@@ -13,7 +14,6 @@ from skgenenet.cli.reading import Files, input_paths, read_files
 from skgenenet.io import write_table
 from skgenenet.study.study import Study
 
-CALLED = 0.05
 N_PRINTED, N_PRINTED_TARGETS, MAX_PRINTED_SERIES = 8, 5, 12
 
 

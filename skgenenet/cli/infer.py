@@ -103,6 +103,7 @@ def _driver_tables(files: Files, options: Namespace) -> dict[str, pd.DataFrame]:
 def _configured(network: ARDNetworkInferrer, options: Namespace) -> ARDNetworkInferrer:
     return network.set_params(
         method=options.method,
+        control=options.control,
         n_sweeps=options.sweeps,
         n_jobs=options.jobs,
         progress=not options.quiet,

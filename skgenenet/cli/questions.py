@@ -19,7 +19,6 @@ def make_network(files: Files, options: Namespace) -> ARDNetworkInferrer:
         targets=files.targets,
         inputs=files.inputs or None,
         prior=files.prior,
-        control=getattr(options, "control", None),
         scale=options.scale,
         single_cell=options.single_cell,
     )

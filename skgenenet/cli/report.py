@@ -20,8 +20,8 @@ from skgenenet.report.content import Predictions, report_data
 
 N_SUGGESTIONS = 5
 # Knockouts are simulated for the strongest regulators, up to so many regulators times genes.
-# Simulating the dynamics costs far more than adding up direct effects.
-MAX_SIMULATED, MAX_DIRECT = 500_000, 10_000_000
+# Simulating the dynamics costs far more than predicting from a regulator's programme.
+MAX_SIMULATED, MAX_PROGRAMMES = 500_000, 10_000_000
 
 
 def list_checksums(options: Namespace) -> list[str]:
@@ -34,7 +34,9 @@ def _with_screen(network: FittedNetwork, asked: Predictions, questions: Question
     """Add the single knockouts and the suggestions to what the user asked for."""
     if not questions.can_silence:
         return asked
-    affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_DIRECT) // len(network.genes_)
+    affordable = (MAX_SIMULATED if network.dynamics_weight_ else MAX_PROGRAMMES) // len(
+        network.genes_
+    )
     strongest = network.expected_targets_.nlargest(affordable).index
     screen = network.screen(strongest, inputs=questions.held)
     suggestions = network.suggest_experiments(N_SUGGESTIONS, inputs=questions.held)

@@ -129,6 +129,11 @@ def distinct_edges(table: pd.DataFrame) -> pd.DataFrame:
     return _merged(table, ENDS)[[*ENDS, "probability", "sign"]]
 
 
+def support_rank(table: pd.DataFrame) -> pd.Series:
+    """Return the share of each edge's source that is as well supported; 1 if it has no support."""
+    return table.groupby("source")["support"].rank("max", ascending=False, pct=True).fillna(1)
+
+
 def _merged(table: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
     """Keep an edge's first row, with its best support. Signs that disagree leave the sign open."""
     if not (repeated := table.duplicated(keys)).any():

@@ -6,13 +6,14 @@ import numpy as np
 
 from skgenenet.arrays import Bools, Floats
 from skgenenet.base.standardisation import nan_quantile
+from skgenenet.knowledge.candidates import GENOME_WIDE
 from skgenenet.study.courses import MIN_POINTS, TimeCourses
 
 ROUNDING = 1e-12
 # A gene that is mostly undetected must reach so many reads, or steps of detection, somewhere.
 MIN_READS = 5
 # In a sequenced genome, a gene needs so many reads in two samples, as is usual for count data.
-GENOME_READS, GENOME_WIDE = 10, 3000
+GENOME_READS = 10
 MIN_GENES_FOR_EMPTY = 3
 
 

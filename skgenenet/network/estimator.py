@@ -213,16 +213,18 @@ class ARDNetworkInferrer(FittedNetwork):
         self
         """
         prepared = self.prepare(X, series=series, time=time)
+        problem = prepared.problem
+        if not len(problem.prior) and self.control is not None:
+            raise ValueError("control has no effect without a prior.")
         self.__dict__.pop("feature_names_in_", None)
         self.__dict__.update(prepared.recorded)
-        problem = prepared.problem
         rng = np.random.default_rng(self.random_state)
         if self.method == "posterior":
             problem = refine_offsets(problem, self._settings, Workers(self.n_jobs), rng)
         inference = self._infer(problem, rng)
         response = self._response(prepared, inference.trust)
         combiner = Combiner.fit(problem, inference.estimates, inference.trust, response.edges)
-        self._edges, self._activity_weights, sign_notes = label_edges(problem, combiner)
+        self._edges, self._activity_weights, sign_notes = label_edges(combiner)
         self._label(problem, inference, int(rng.integers(2**63)))
         self.drivers_ = response.drivers
         self._names = problem.names
@@ -333,8 +335,6 @@ class ARDNetworkInferrer(FittedNetwork):
     def _response(self, prepared: Prepared, trust: float) -> Response:
         """Find the drivers, unless the dynamics explain the response or the rows are pools."""
         problem = prepared.problem
-        if not len(problem.prior) and self.control is not None:
-            raise ValueError("control has no effect without a prior.")
         if not len(problem.prior) or trust == 1 or self.single_cell:
             return Response.empty()
         return find_response(prepared.study, problem.prior, self.control, self.scale)

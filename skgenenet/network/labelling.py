@@ -22,10 +22,9 @@ MAX_PAIRS = 1_000_000
 MIN_SLOPE, MIN_DYNAMIC_SLOPE = 0.05, 1e-6
 
 
-def label_edges(
-    problem: Problem, combiner: Combiner
-) -> tuple[Edges, sparse.csr_array, list[Warning]]:
+def label_edges(combiner: Combiner) -> tuple[Edges, sparse.csr_array, list[Warning]]:
     """Return the edges, the (regulator, gene) weights that give activities, and notes."""
+    problem = combiner.problem
     candidates, genes, levels = problem.candidates, problem.courses.genes, problem.samples
     prior, names = candidates.listed, candidates.regulator_names(genes)
     listed = np.unique(prior.target)

@@ -68,6 +68,13 @@ def test_a_control_that_is_named_must_exist():
         ARDNetworkInferrer(prior=STUDY.prior, control="mock").fit(X)
 
 
+def test_a_control_without_a_prior_is_refused_before_anything_is_fitted():
+    net = ARDNetworkInferrer(control="control")
+    with pytest.raises(ValueError, match="no effect without a prior"):
+        net.fit(X.iloc[:, :20])
+    assert not hasattr(net, "n_features_in_")
+
+
 def test_t_cells_bear_out_the_textbooks_edges(data_dir):
     prior = data_dir / "priors" / "collectri.csv"
     net = ARDNetworkInferrer(prior=prior, control="ctr", n_sweeps=1, random_state=0)

@@ -66,10 +66,9 @@ def predict_knockout(
     (outcome,) = simulator.outcomes([intervention])
     usual, trust = simulator.usual, simulator.trust
     doubt = outcome.doubt
-    if programmes_leave := 1 - simulator.programme_weight:
-        doubt = doubt + programmes_leave * _model_error(
-            simulator, intervention, outcome, probability
-        )
+    if simulator.programme_weight < 1:
+        error = _model_error(simulator, intervention, outcome, probability)
+        doubt = doubt + (1 - simulator.programme_weight) * error
     doubt = doubt / (1 + doubt * outcome.precision) + outcome.error
     paths = preparation.backward(outcome.levels, outcome.swing)[0].reshape(-1, len(held))
     beyond_paths = preparation.backward(outcome.levels.mean(axis=(0, 1)), doubt)[1]

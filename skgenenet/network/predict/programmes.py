@@ -95,14 +95,13 @@ class Programmes:
         single = np.flatnonzero(responses.perturbed.sum(axis=1) == 1)
         if len(single) < 3:
             return 0.0, 0.0
-        rows = self.regulators.get_indexer(perturbed[responses.perturbed[single].argmax(axis=1)])
+        mutated = perturbed[responses.perturbed[single].argmax(axis=1)]
+        rows = self.regulators.get_indexer(mutated)
         reach = np.where(rows >= 0, self.n_listed[rows], 0) + UNLISTED_TARGETS
         missed = responses.mean[single]
         for errors, row in zip(missed, rows, strict=True):
             errors -= self._own_change(row) if row >= 0 else 0
-        held = self.training.genes.get_indexer(
-            perturbed[responses.perturbed[single].argmax(axis=1)]
-        )
+        held = self.training.genes.get_indexer(mutated)
         missed[held >= 0, held[held >= 0]] = 0
         scatter = (missed**2).sum(axis=0) / reach.sum()
         # Along the axes on which unperturbed samples vary, mutants may only be badly matched.

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 import pandas as pd
 
+from skgenenet.activity.inference import CALLED
 from skgenenet.arrays import Bools, Floats, Ints
 from skgenenet.base.messages import count, listing
 
@@ -18,9 +19,10 @@ _COLUMNS = ["gene", "doubt_resolved", "expected_targets", "reason", "measure", "
 
 def choose_drivers(drivers: pd.DataFrame, expressed: pd.Index, n: int) -> pd.DataFrame:
     """Return the n strongest drivers that are expressed genes, one from each group first."""
-    table = drivers[drivers["regulator"].isin(expressed)].assign(uncalled=drivers["fdr"] >= 0.05)
+    table = drivers[drivers["regulator"].isin(expressed)]
+    table = table.assign(uncalled=table["fdr"] >= CALLED)
     table = table.sort_values(["uncalled", "evidence"], ascending=[True, False])
-    table = table.dropna(subset="regulator").drop_duplicates("regulator")
+    table = table.drop_duplicates("regulator")
     table["turn"] = table.groupby(["series", "group"]).cumcount()
     return table.sort_values(["uncalled", "turn"], kind="stable").head(n)
 

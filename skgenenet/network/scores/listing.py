@@ -8,6 +8,7 @@ from scipy import sparse
 
 from skgenenet.activity.regulons import IN_DEGREE_POWER, SUPPORT_POWER
 from skgenenet.arrays import Floats, Ints
+from skgenenet.knowledge.prior import support_rank
 
 # Among a regulator's pairs, a real edge's other evidence has this mean rank; a false one's has 0.5.
 REAL_RANK = 0.92
@@ -35,9 +36,8 @@ class Listings(NamedTuple):
     def of(cls, table: pd.DataFrame) -> Listings:
         """Read a prior's table, whose ends are positions."""
         source = table["source"].factorize()[0]
-        as_good = table["support"].groupby(source).rank("max", ascending=False, pct=True).fillna(1)
         in_degree = table["target"].groupby([source, table["target"]]).transform("size")
-        odds = as_good**-SUPPORT_POWER * in_degree**IN_DEGREE_POWER
+        odds = support_rank(table) ** -SUPPORT_POWER * in_degree**IN_DEGREE_POWER
         odds /= odds.groupby(source).transform("mean")
         return cls(*(np.asarray(x) for x in (table["regulator"], table["target"], source, odds)))
 

@@ -22,8 +22,8 @@ _DRIVERS = [
     "peak",
     "evidence",
     "group",
+    "supporting_targets",
 ]
-_DRIVERS += ["supporting_targets"]
 
 
 class Response(NamedTuple):
